@@ -1,0 +1,85 @@
+package locks
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A Backend grants locks. Its methods never block, so requests are queued in
+// the order of the calls. Callbacks come one at a time and in order, perhaps
+// before the method returns, and must not block either.
+type Backend interface {
+	Kind() Kind
+	// Enqueue makes a valid request, and reports its fate to notify.
+	Enqueue(ask Ask, notify func(Event)) Ticket
+	// Query calls answer once, with a snapshot that reflects all earlier calls.
+	Query(answer func(Snapshot, error))
+}
+
+// Kind names a sort of back end. Locks of different kinds do not exclude each other.
+type Kind string
+
+// The kinds of back end.
+const (
+	Native  Kind = "native"  // navigator.locks
+	Server  Kind = "server"  // the arbiter, for the tabs of one browser
+	Devices Kind = "devices" // the arbiter, for all browsers of a signed-in user
+	Memory  Kind = "memory"  // one process, for tests
+)
+
+// An Ask is a request as a Backend takes it.
+type Ask struct {
+	// Name may be any bytes, since JavaScript names need not be Unicode.
+	Name string
+	Options
+	// ClientID, if set, stands in snapshots in place of the back end's own.
+	ClientID string
+}
+
+// Validate returns an ErrInvalid for what the Web Locks spec forbids.
+func (a Ask) Validate() error {
+	var reason string
+	switch {
+	case a.Mode != Exclusive && a.Mode != Shared:
+		reason = a.Mode.String() + " is neither exclusive nor shared"
+	case strings.HasPrefix(a.Name, "-"):
+		reason = `names that start with "-" are reserved`
+	case a.Steal && a.IfAvailable:
+		reason = "steal and ifAvailable cannot be used together"
+	case a.Steal && a.Mode == Shared:
+		reason = "steal needs the exclusive mode"
+	default:
+		return nil
+	}
+	return fmt.Errorf("%w: %s", ErrInvalid, reason)
+}
+
+// A Ticket stands for one request.
+type Ticket interface {
+	// Release withdraws the request, whether it waits, holds or has ended. It
+	// must be called, is answered by Released, and does nothing a second time.
+	Release()
+}
+
+// An Event is a step in the life of a request. Each type comes at most once.
+type Event struct {
+	Type  EventType
+	Token uint64 // for Granted
+	Err   error  // for Doubted and Ended
+}
+
+// EventType tells events apart.
+type EventType uint8
+
+const (
+	// Granted means that the lock is held.
+	Granted EventType = iota
+	// Doubted means that the hold could not be confirmed in time. Work that
+	// can stop should; the lock stays held unless Ended follows.
+	Doubted
+	// Ended means that the request was refused, or the lock taken away. It can
+	// follow Release, if the lock turns out to have been taken before that.
+	Ended
+	// Released is the last event: no tab sees the request any more.
+	Released
+)

@@ -1,0 +1,102 @@
+package lockstest
+
+import (
+	"cmp"
+	"strconv"
+
+	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/internal/queue"
+	"github.com/tabonce/tabonce/locks/internal/serial"
+)
+
+// Memory stands in for one browser: its tabs share locks within this process.
+type Memory struct {
+	mu    serial.Mutex
+	table queue.Table[*memoryTicket]
+	tabs  int
+	token uint64
+}
+
+// NewMemory returns a browser with no tabs and no locks.
+func NewMemory() *Memory { return &Memory{} }
+
+// Tab returns the Manager of a new tab, which has a client id of its own.
+func (m *Memory) Tab() *locks.Manager {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.tabs++
+	return locks.New(&memoryTab{m, "tab-" + strconv.Itoa(m.tabs)})
+}
+
+type memoryTab struct {
+	*Memory
+	clientID string
+}
+
+type memoryTicket struct {
+	browser  *Memory
+	place    queue.Request[*memoryTicket]
+	info     locks.Info
+	notify   func(locks.Event)
+	released bool
+}
+
+func (*memoryTab) Kind() locks.Kind { return locks.Memory }
+
+func (tab *memoryTab) Enqueue(ask locks.Ask, notify func(locks.Event)) locks.Ticket {
+	t := &memoryTicket{browser: tab.Memory, notify: notify}
+	t.info = locks.Info{Name: ask.Name, Mode: ask.Mode, ClientID: cmp.Or(ask.ClientID, tab.clientID)}
+	t.place = queue.Request[*memoryTicket]{Name: ask.Name, Shared: ask.Mode == locks.Shared, Owner: t}
+
+	tab.mu.Lock()
+	defer tab.mu.Unlock()
+	switch {
+	case ask.Steal:
+		for _, holder := range tab.table.Steal(&t.place) {
+			holder.Owner.tell(locks.Event{Type: locks.Ended, Err: locks.ErrStolen})
+		}
+	case ask.IfAvailable && !tab.table.Grantable(ask.Name, t.place.Shared):
+		t.tell(locks.Event{Type: locks.Ended, Err: locks.ErrBusy})
+	default:
+		tab.table.Enqueue(&t.place)
+	}
+	if t.place.Held() {
+		t.grant()
+	}
+	return t
+}
+
+func (tab *memoryTab) Query(answer func(locks.Snapshot, error)) {
+	tab.mu.Lock()
+	defer tab.mu.Unlock()
+	held, pending := tab.table.Snapshot()
+	snapshot := locks.Snapshot{Held: describe(held), Pending: describe(pending)}
+	tab.mu.Later(func() { answer(snapshot, nil) })
+}
+
+func describe(requests []*queue.Request[*memoryTicket]) (infos []locks.Info) {
+	for _, r := range requests {
+		infos = append(infos, r.Owner.info)
+	}
+	return infos
+}
+
+func (t *memoryTicket) Release() {
+	t.browser.mu.Lock()
+	defer t.browser.mu.Unlock()
+	if t.released {
+		return
+	}
+	t.released = true
+	for _, next := range t.browser.table.Remove(&t.place) {
+		next.Owner.grant()
+	}
+	t.tell(locks.Event{Type: locks.Released})
+}
+
+func (t *memoryTicket) grant() {
+	t.browser.token++
+	t.tell(locks.Event{Type: locks.Granted, Token: t.browser.token})
+}
+
+func (t *memoryTicket) tell(e locks.Event) { t.browser.mu.Later(func() { t.notify(e) }) }
