@@ -1,0 +1,181 @@
+// Package wire defines the messages between a tab and the arbiter, as
+// docs/protocol.md describes them. A tab's frame holds one message; the
+// arbiter's holds one or more.
+package wire
+
+import "github.com/tabonce/tabonce/locks/internal/codec"
+
+// Version is the version of the protocol.
+const Version = 1
+
+// CloseGoodbye is a WebSocket close code that means the same as Goodbye.
+const CloseGoodbye = 4000
+
+// MaxID is the most bytes in a client id or a scope id.
+const MaxID = 128
+
+// Type tells messages apart. Each lists the fields of Message that it carries.
+type Type uint8
+
+// From a tab.
+const (
+	Hello   Type = 1 // Version, Flags, Scope, Secret, Epoch, ClientID, IDs
+	Request Type = 2 // ID, Flags, Name, ClientID
+	Release Type = 3 // ID
+	Query   Type = 4 // ID
+	Renew   Type = 5
+	Goodbye Type = 6
+)
+
+// From the arbiter.
+const (
+	Refused  Type = 64 // Code, Reason
+	Welcome  Type = 65 // Secret, Terms
+	Heard    Type = 66 // Frames
+	Granted  Type = 67 // ID, Token
+	Ended    Type = 68 // ID, Code, Reason
+	Released Type = 69 // ID
+	Snapshot Type = 70 // ID, Entries
+	Beat     Type = 71
+	Nudge    Type = 72
+)
+
+// Flags are the yes-or-no fields of a message.
+type Flags uint8
+
+// Shared, IfAvailable and Steal belong to a Request, Shared and Held to an
+// Entry, and AcrossDevices to a Hello.
+const (
+	Shared Flags = 1 << iota
+	IfAvailable
+	Steal
+	Held
+	AcrossDevices
+)
+
+// Has reports whether all of the given flags are set.
+func (f Flags) Has(flags Flags) bool { return f&flags == flags }
+
+// If returns f or no flags.
+func (f Flags) If(set bool) Flags {
+	if set {
+		return f
+	}
+	return 0
+}
+
+// Code says why a request ended or a connection was refused.
+type Code uint8
+
+// The reasons.
+const (
+	Busy Code = iota + 1
+	Stolen
+	Invalid
+	Limit
+	Forbidden
+	Unsupported
+)
+
+// A Message is any of the protocol's messages; Type says which fields count.
+type Message struct {
+	Type  Type
+	Flags Flags
+	Code  Code
+
+	ID     uint64 // of a request or query, chosen by the tab
+	Token  uint64
+	Frames uint64 // how many of this connection's frames have renewed the lease
+
+	Name, ClientID, Reason string
+	Entries                []Entry
+
+	Version uint64
+	Scope   string
+	Secret  string   // of the lease; empty in a tab's first Hello
+	Epoch   uint64   // grows with each connection that a tab makes
+	IDs     []uint64 // the requests that a resuming tab still wants
+	Terms   Terms
+}
+
+// Terms are the arbiter's settings that a tab must know.
+type Terms struct {
+	LeaseMillis, NameBytes, Requests uint64
+}
+
+// An Entry is one request in a Snapshot.
+type Entry struct {
+	Flags          Flags
+	Name, ClientID string
+}
+
+// Append adds m to a frame.
+func Append(frame []byte, m *Message) []byte {
+	c := codec.Writer(frame)
+	m.fields(&c)
+	return c.Bytes
+}
+
+// Next decodes the first message of a frame, and returns the rest of it. Of a
+// Hello in another version it reads only that version.
+func Next(frame []byte) (m Message, rest []byte, err error) {
+	c := codec.Reader(frame)
+	m.fields(&c)
+	return m, c.Bytes, c.Err
+}
+
+func (m *Message) fields(c *codec.Codec) {
+	c.Byte((*uint8)(&m.Type))
+	switch m.Type {
+	case Hello:
+		if c.Uint(&m.Version); m.Version == Version {
+			m.helloFields(c)
+		}
+	case Request:
+		c.Uint(&m.ID)
+		c.Byte((*uint8)(&m.Flags))
+		c.String(&m.Name)
+		c.String(&m.ClientID)
+	case Release, Query, Released:
+		c.Uint(&m.ID)
+	case Welcome:
+		c.String(&m.Secret)
+		c.Uint(&m.Terms.LeaseMillis)
+		c.Uint(&m.Terms.NameBytes)
+		c.Uint(&m.Terms.Requests)
+	case Heard:
+		c.Uint(&m.Frames)
+	case Granted:
+		c.Uint(&m.ID)
+		c.Uint(&m.Token)
+	case Ended:
+		c.Uint(&m.ID)
+		fallthrough
+	case Refused:
+		c.Byte((*uint8)(&m.Code))
+		c.String(&m.Reason)
+	case Snapshot:
+		c.Uint(&m.ID)
+		codec.Len(c, &m.Entries)
+		for i := range m.Entries {
+			c.Byte((*uint8)(&m.Entries[i].Flags))
+			c.String(&m.Entries[i].Name)
+			c.String(&m.Entries[i].ClientID)
+		}
+	case Renew, Goodbye, Beat, Nudge:
+	default:
+		c.Fail()
+	}
+}
+
+func (m *Message) helloFields(c *codec.Codec) {
+	c.Byte((*uint8)(&m.Flags))
+	c.String(&m.Scope)
+	c.String(&m.Secret)
+	c.Uint(&m.Epoch)
+	c.String(&m.ClientID)
+	codec.Len(c, &m.IDs)
+	for i := range m.IDs {
+		c.Uint(&m.IDs[i])
+	}
+}

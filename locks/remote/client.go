@@ -1,0 +1,208 @@
+// Package remote is the arbiter's client: a locks.Backend whose locks belong to
+// a lease that outlives any one connection.
+//
+// The client reconnects and resumes by itself. While it cannot reach the
+// arbiter, queued requests wait, and those that promise a prompt answer
+// (IfAvailable, Steal, Query) fail with locks.ErrUnavailable after three
+// seconds: "busy" is never a guess. It doubts its holds, which cancels their
+// contexts, before the arbiter could give them to another tab. That needs its
+// timers to run, so a suspended process learns of a loss only when it wakes.
+//
+// Programs in a browser get a Client through browser.Open. Others use New with
+// a WebSocket.
+package remote
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/internal/serial"
+	"github.com/tabonce/tabonce/locks/internal/wire"
+)
+
+// CloseGoodbye is the WebSocket close code that frees a tab's locks at once.
+const CloseGoodbye = wire.CloseGoodbye
+
+// ErrRefused means that the arbiter turned this client away: for its origin,
+// its user or its version. It comes wrapped in locks.ErrUnavailable.
+var ErrRefused = errors.New("the arbiter refused the connection")
+
+var errClosed = fmt.Errorf("%w: the client is closed", locks.ErrUnavailable)
+
+// Config sets up a Client. Only Transport is required. Callbacks must not block.
+type Config struct {
+	Transport Transport
+	// ClientID stands for this client in snapshots. The default is random.
+	ClientID string
+	// AcrossDevices asks for the scope of the signed-in user, in place of the
+	// scope that the transport names.
+	AcrossDevices bool
+	// OnState is told of each change of State.
+	OnState func(State)
+	// Nudge should make the scope's other tabs call Wake. It is called after a
+	// reconnect, and when the arbiter finds a tab with requests suspended.
+	Nudge func()
+}
+
+// State is the condition of the connection.
+type State string
+
+// The states.
+const (
+	Idle       State = "idle" // not connected, and no need to be
+	Connecting State = "connecting"
+	Connected  State = "connected"
+)
+
+// A Client is one tab's line to the arbiter. It is safe for concurrent use.
+type Client struct {
+	cfg Config
+	mu  serial.Mutex
+
+	tickets map[uint64]*ticket
+	lastID  uint64
+	lodged  int // tickets that count against the arbiter's limit
+
+	lease    lease
+	watchdog *time.Timer // runs while there are tickets
+
+	state    State
+	link     *link       // the connection, or the attempt at one
+	retry    *time.Timer // runs between attempts
+	epoch    uint64
+	failures int
+	lastErr  error // why the last connection ended
+
+	suspended, closed bool
+}
+
+// New returns a Client that connects on first use.
+func New(cfg Config) *Client {
+	if cfg.ClientID == "" {
+		cfg.ClientID = fmt.Sprintf("%016x%016x", rand.Uint64(), rand.Uint64())
+	}
+	return &Client{cfg: cfg, tickets: map[uint64]*ticket{}, state: Idle}
+}
+
+// Kind implements locks.Backend.
+func (c *Client) Kind() locks.Kind {
+	if c.cfg.AcrossDevices {
+		return locks.Devices
+	}
+	return locks.Server
+}
+
+// Enqueue implements locks.Backend.
+func (c *Client) Enqueue(ask locks.Ask, notify func(locks.Event)) locks.Ticket {
+	t := &ticket{client: c, ask: ask, notify: notify}
+	c.submit(t)
+	return t
+}
+
+// Query implements locks.Backend.
+func (c *Client) Query(answer func(locks.Snapshot, error)) {
+	c.submit(&ticket{client: c, answer: answer})
+}
+
+func (c *Client) submit(t *ticket) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lastID++
+	t.id = c.lastID
+	if t.prompt() {
+		t.asked = time.Now()
+	}
+	c.tickets[t.id] = t
+	switch {
+	case c.closed:
+		t.end(errClosed)
+	case c.state == Connected:
+		t.send()
+	case c.state == Idle:
+		c.dial()
+	}
+	c.watch()
+}
+
+// State returns the condition of the connection.
+func (c *Client) State() State {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.state
+}
+
+// Wake does at once what the client's timers would do, for they may be
+// throttled. Call it on any sign that the network is back.
+func (c *Client) Wake() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.state == Connected:
+		c.checkLease()
+	case c.link == nil || elapsed(c.link.dialed) > c.lease.length()/8:
+		c.dial()
+	}
+}
+
+// Reconnect drops the connection and resumes on a new one. If the transport
+// then names another scope, holds are lost and waiters queue in that scope.
+func (c *Client) Reconnect() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.dial()
+}
+
+// Suspend gives up every hold, as a page must when it is hidden away. Waiting
+// requests leave the queue, and join it again after Resume.
+func (c *Client) Suspend() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.leave("the page was left")
+}
+
+// Resume undoes Suspend.
+func (c *Client) Resume() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.suspended && !c.closed {
+		c.suspended = false
+		c.dial()
+	}
+}
+
+// Close frees the client's locks at once, and fails its other requests.
+func (c *Client) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closed = true
+	c.leave("the client was closed")
+	for _, t := range c.inOrder() {
+		t.end(errClosed)
+	}
+}
+
+func (c *Client) leave(why string) {
+	c.suspended = true
+	if c.link != nil && c.link.opened {
+		c.link.send(&wire.Message{Type: wire.Goodbye})
+	}
+	c.hangUp()
+	c.setState(Idle)
+	c.forfeit(errors.New(why))
+}
+
+func (c *Client) setState(state State) {
+	if state != c.state && c.cfg.OnState != nil {
+		c.mu.Later(func() { c.cfg.OnState(state) })
+	}
+	c.state = state
+}
+
+func (c *Client) nudge() {
+	if c.cfg.Nudge != nil {
+		c.mu.Later(c.cfg.Nudge)
+	}
+}

@@ -1,0 +1,94 @@
+package remote
+
+import (
+	"fmt"
+
+	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/internal/wire"
+)
+
+// receive acts on one message from the arbiter.
+func (c *Client) receive(m *wire.Message) {
+	switch m.Type {
+	case wire.Welcome:
+		c.welcome(m)
+	case wire.Heard:
+		c.confirm(m.Frames)
+	case wire.Beat:
+		c.link.send(&wire.Message{Type: wire.Renew})
+	case wire.Nudge:
+		c.nudge()
+	case wire.Refused:
+		err := errorOf(m)
+		if m.Code == wire.Forbidden {
+			c.forfeit(err)
+		}
+		c.giveUp(err)
+	default:
+		// An unknown id is a request that this side has finished with.
+		if t := c.tickets[m.ID]; t != nil {
+			t.receive(m)
+		}
+	}
+}
+
+// welcome brings the arbiter up to date. Repeats are harmless: it knows each
+// request by its id until that is released.
+func (c *Client) welcome(m *wire.Message) {
+	returning := c.lease.secret != ""
+	if m.Secret != c.lease.secret {
+		c.forfeit(errExpired)
+	}
+	c.lease.secret, c.lease.terms, c.lastErr = m.Secret, m.Terms, nil
+	c.setState(Connected)
+	for _, t := range c.inOrder() {
+		t.send()
+	}
+	if returning {
+		c.nudge()
+	}
+}
+
+func (t *ticket) receive(m *wire.Message) {
+	switch {
+	case t.answer != nil:
+		if m.Type == wire.Snapshot {
+			snapshot := snapshotOf(m.Entries)
+			t.forget()
+			t.client.mu.Later(func() { t.answer(snapshot, nil) })
+		}
+	case m.Type == wire.Granted:
+		t.grant(m.Token)
+	case m.Type == wire.Ended && m.Code == wire.Stolen:
+		t.rob()
+	case m.Type == wire.Ended:
+		t.end(errorOf(m))
+	case m.Type == wire.Released:
+		t.finish()
+	}
+}
+
+func errorOf(m *wire.Message) error {
+	switch m.Code {
+	case wire.Busy:
+		return locks.ErrBusy
+	case wire.Invalid:
+		return fmt.Errorf("%w: %s", locks.ErrInvalid, m.Reason)
+	case wire.Limit:
+		return fmt.Errorf("%w: %s", locks.ErrLimit, m.Reason)
+	default:
+		return fmt.Errorf("%w: %w: %s", locks.ErrUnavailable, ErrRefused, m.Reason)
+	}
+}
+
+func snapshotOf(entries []wire.Entry) (s locks.Snapshot) {
+	for _, e := range entries {
+		info := locks.Info{Name: e.Name, Mode: e.Flags.Options().Mode, ClientID: e.ClientID}
+		if e.Flags.Has(wire.Held) {
+			s.Held = append(s.Held, info)
+		} else {
+			s.Pending = append(s.Pending, info)
+		}
+	}
+	return s
+}

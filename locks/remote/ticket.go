@@ -1,0 +1,183 @@
+package remote
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/internal/wire"
+)
+
+// phase is where a ticket stands with the arbiter.
+type phase uint8
+
+const (
+	waiting   phase = iota
+	held            // granted, and the user has been told
+	releasing       // was held; the arbiter has yet to confirm the release
+	dropping        // unwanted; the arbiter has yet to confirm that it is gone
+	done
+)
+
+// A ticket is a request, or a query if it has an answer function. It stays in
+// the client's table until the arbiter is known to have no record of it.
+type ticket struct {
+	client *Client
+	id     uint64
+	ask    locks.Ask
+	notify func(locks.Event)
+	answer func(locks.Snapshot, error)
+
+	phase  phase
+	lodged bool // sent under this lease, and to be kept on a resume
+	token  uint64
+
+	asked   time.Time // of a prompt ticket
+	overdue bool
+
+	released bool  // by the user
+	inTime   bool  // released while the lease was sure to be good
+	told     uint8 // a bit for each type of event delivered
+}
+
+// prompt reports whether the caller expects an answer without waiting in line.
+func (t *ticket) prompt() bool { return t.answer != nil || t.ask.IfAvailable || t.ask.Steal }
+
+func (c *Client) inOrder() []*ticket {
+	tickets := make([]*ticket, 0, len(c.tickets))
+	for _, id := range slices.Sorted(maps.Keys(c.tickets)) {
+		tickets = append(tickets, c.tickets[id])
+	}
+	return tickets
+}
+
+// Release implements locks.Ticket.
+func (t *ticket) Release() {
+	c := t.client
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if t.released {
+		return
+	}
+	t.released = true
+	switch t.phase {
+	case held:
+		t.phase, t.inTime = releasing, c.lease.fresh()
+		t.send()
+	case waiting:
+		t.drop()
+	case done:
+		t.finish()
+	case releasing, dropping:
+	}
+	// Nothing ran under a dropped ticket, so its caller need not outwait an outage.
+	if t.phase == dropping && c.state != Connected {
+		t.tell(locks.Event{Type: locks.Released})
+	}
+}
+
+// send tells a connected arbiter what the ticket needs of it.
+func (t *ticket) send() {
+	c := t.client
+	switch {
+	case c.state != Connected || t.phase == held:
+	case t.answer != nil:
+		c.link.send(&wire.Message{Type: wire.Query, ID: t.id})
+	case t.phase != waiting:
+		c.link.send(&wire.Message{Type: wire.Release, ID: t.id})
+	default:
+		m := wire.Message{Type: wire.Request, ID: t.id, Flags: wire.FlagsOf(t.ask.Options), Name: t.ask.Name, ClientID: t.ask.ClientID}
+		if !t.lodged {
+			if limit := c.lease.terms.Exceeded(&m, c.lodged); limit != "" {
+				t.end(fmt.Errorf("%w: %s", locks.ErrLimit, limit))
+				return
+			}
+			t.lodge(true)
+		}
+		c.link.send(&m)
+	}
+}
+
+func (t *ticket) lodge(lodged bool) {
+	switch {
+	case lodged && !t.lodged:
+		t.client.lodged++
+	case !lodged && t.lodged:
+		t.client.lodged--
+	}
+	t.lodged = lodged
+}
+
+// grant starts the hold. A grant that may be old, because the lease is not
+// known to be good, waits for the next confirmation.
+func (t *ticket) grant(token uint64) {
+	if t.phase != waiting || !t.lodged {
+		return
+	}
+	t.token = token
+	if lease := &t.client.lease; !lease.fresh() {
+		lease.withheld = append(lease.withheld, t)
+		return
+	}
+	t.phase = held
+	t.tell(locks.Event{Type: locks.Granted, Token: token})
+}
+
+// rob handles a theft, of which the arbiter keeps a record until it is released.
+func (t *ticket) rob() {
+	if t.phase != dropping {
+		t.tell(locks.Event{Type: locks.Ended, Err: locks.ErrStolen})
+	}
+	if t.phase == waiting || t.phase == held {
+		t.drop()
+	}
+}
+
+// drop withdraws the ticket from the arbiter, if it ever got there.
+func (t *ticket) drop() {
+	if !t.lodged {
+		t.finish()
+		return
+	}
+	t.phase = dropping
+	t.lodge(false)
+	t.send()
+}
+
+// fail reports err in place of an outcome.
+func (t *ticket) fail(err error) {
+	switch {
+	case t.answer != nil:
+		t.client.mu.Later(func() { t.answer(locks.Snapshot{}, err) })
+	case t.phase == waiting || t.phase == held:
+		t.tell(locks.Event{Type: locks.Ended, Err: err})
+	}
+}
+
+// end fails a ticket of which the arbiter need hear no more.
+func (t *ticket) end(err error) {
+	t.fail(err)
+	t.finish()
+}
+
+func (t *ticket) finish() {
+	t.forget()
+	if t.released {
+		t.tell(locks.Event{Type: locks.Released})
+	}
+}
+
+func (t *ticket) forget() {
+	t.phase = done
+	t.lodge(false)
+	delete(t.client.tickets, t.id)
+}
+
+func (t *ticket) tell(e locks.Event) {
+	if t.told&(1<<e.Type|1<<locks.Released) == 0 {
+		t.told |= 1 << e.Type
+		t.client.mu.Later(func() { t.notify(e) })
+	}
+}
