@@ -29,7 +29,6 @@ type lease struct {
 	terms     wire.Terms
 	confirmed time.Time // when the last frame that was heard had been sent
 	suspected time.Time // when the client noticed that to be too long ago
-	withheld  []*ticket // granted while the lease was not fresh
 }
 
 func (l *lease) length() time.Duration {
@@ -57,8 +56,8 @@ func (c *Client) confirm(n uint64) {
 	if !c.lease.fresh() {
 		return
 	}
-	withheld := c.lease.withheld
-	c.lease.suspected, c.lease.withheld = time.Time{}, nil
+	withheld := l.withheld
+	c.lease.suspected, l.withheld = time.Time{}, nil
 	for _, t := range withheld {
 		t.grant(t.token)
 	}
@@ -67,7 +66,6 @@ func (c *Client) confirm(n uint64) {
 // forfeit accepts that the arbiter has no record of any ticket.
 func (c *Client) forfeit(why error) {
 	lost := fmt.Errorf("%w: %w", locks.ErrLost, why)
-	c.lease.withheld = nil
 	for _, t := range c.inOrder() {
 		switch {
 		case t.phase == held, t.phase == releasing && !t.inTime:

@@ -27,6 +27,8 @@ type link struct {
 
 	heard   uint64      // frames that the arbiter has confirmed
 	unheard []time.Time // when each later frame was sent
+
+	withheld []*ticket // granted while the lease was not fresh
 }
 
 // dial replaces the connection, if there is anything to connect for.

@@ -117,8 +117,8 @@ func (t *ticket) grant(token uint64) {
 		return
 	}
 	t.token = token
-	if lease := &t.client.lease; !lease.fresh() {
-		lease.withheld = append(lease.withheld, t)
+	if c := t.client; !c.lease.fresh() {
+		c.link.withheld = append(c.link.withheld, t)
 		return
 	}
 	t.phase = held

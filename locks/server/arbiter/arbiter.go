@@ -1,0 +1,162 @@
+// Package arbiter grants Web Locks to the tabs of browsers that have no
+// navigator.locks, and across the devices of a signed-in user.
+//
+// A tab's locks belong to its lease, which outlives a connection. The lease
+// ends when the tab says goodbye, or when it goes unheard for Config.Lease
+// while another tab of its scope is heard. So a tab that is busy, hidden or
+// frozen keeps its locks, and so do tabs that are all cut off together. Nothing
+// is announced before the Store has it, so a restart loses no hold.
+//
+// What is not guaranteed: a tab cut off alone for longer than its lease loses
+// its locks, though its code may still be running.
+package arbiter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/coder/websocket"
+)
+
+var errShutDown = errors.New("the arbiter is shutting down")
+
+// An Arbiter is the http.Handler that tabs connect to. The library looks for
+// it at /tabonce/ws.
+type Arbiter struct {
+	cfg     Config
+	origins origins
+	store   Store
+
+	// The loop goroutine alone touches these, and all that they lead to.
+	scopes map[ScopeID]*scope
+	census census
+
+	inbox inbox
+	stop  context.CancelFunc
+	loops sync.WaitGroup
+
+	mu       sync.Mutex
+	conns    map[*conn]struct{}
+	draining bool
+	readers  sync.WaitGroup
+
+	leases, grants, expiries, refusals, commits, storeErrors atomic.Int64
+}
+
+// New starts an Arbiter on store. Call Shutdown before closing the store.
+func New(store Store, cfg Config) (*Arbiter, error) {
+	if store == nil {
+		return nil, errors.New("arbiter: the store is nil")
+	}
+	cfg, err := cfg.withDefaults()
+	if err != nil {
+		return nil, fmt.Errorf("arbiter: %w", err)
+	}
+	origins, err := parseOrigins(cfg.Origins)
+	if err != nil {
+		return nil, fmt.Errorf("arbiter: %w", err)
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	a := &Arbiter{
+		cfg: cfg, origins: origins, store: store, stop: stop,
+		scopes: map[ScopeID]*scope{}, conns: map[*conn]struct{}{},
+		inbox: inbox{ready: make(chan struct{}, 1)},
+	}
+	a.loops.Go(func() { a.loop(ctx) })
+	a.loops.Go(func() { a.sweep(ctx) })
+	a.loops.Go(func() { store.Watch(ctx, a.inbox.hint, a.inbox.hintAll) })
+	return a, nil
+}
+
+// Shutdown asks every tab to reconnect, with close code 1012, and stops using
+// the store. Tabs keep their locks, and resume on the next arbiter to answer.
+// http.Server.Shutdown does not close WebSockets, so call this too.
+func (a *Arbiter) Shutdown(ctx context.Context) error {
+	a.mu.Lock()
+	a.draining = true
+	for c := range a.conns {
+		c.close(websocket.StatusServiceRestart, "restarting")
+	}
+	a.mu.Unlock()
+
+	defer a.loops.Wait()
+	defer a.stop()
+	drained := make(chan struct{})
+	go func() {
+		a.readers.Wait()
+		close(drained)
+	}()
+	select {
+	case <-drained:
+		_ = a.roundTrip(ctx) // lets the last goodbyes reach the store
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Ready returns nil if the arbiter takes connections and its store answers.
+func (a *Arbiter) Ready(ctx context.Context) error {
+	a.mu.Lock()
+	draining := a.draining
+	a.mu.Unlock()
+	if draining {
+		return errShutDown
+	}
+	return a.roundTrip(ctx)
+}
+
+func (a *Arbiter) roundTrip(ctx context.Context) error {
+	done := make(chan error, 1)
+	a.inbox.put(task{run: func(*scope) {}, done: func(err error) { done <- err }})
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Stats are this replica's figures. All but the first two only grow.
+type Stats struct {
+	Connections int64 // open sockets
+	Leases      int64 // counted against Limits.Leases, silent ones included
+	Grants      int64 // announced to tabs
+	Expiries    int64 // leases that ended with no goodbye
+	Refusals    int64 // connections and requests turned away, but not for being busy
+	Commits     int64 // updates of the store that wrote something
+	StoreErrors int64
+}
+
+// Stats returns the current figures.
+func (a *Arbiter) Stats() Stats {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return Stats{
+		Connections: int64(len(a.conns)), Leases: a.leases.Load(), Grants: a.grants.Load(),
+		Expiries: a.expiries.Load(), Refusals: a.refusals.Load(),
+		Commits: a.commits.Load(), StoreErrors: a.storeErrors.Load(),
+	}
+}
+
+// enroll tracks c until retire. It reports false during shutdown.
+func (a *Arbiter) enroll(c *conn) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !a.draining {
+		a.conns[c] = struct{}{}
+		a.readers.Add(1)
+	}
+	return !a.draining
+}
+
+func (a *Arbiter) retire(c *conn) {
+	_ = c.ws.CloseNow()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.conns, c)
+	a.readers.Done()
+}

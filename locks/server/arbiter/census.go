@@ -1,0 +1,90 @@
+package arbiter
+
+import (
+	"container/list"
+	"time"
+)
+
+// A census counts the leases that were last connected to this replica, in all
+// and by client address, so that the longest silent can make room.
+type census struct {
+	members   map[leaseKey]*member
+	all       group
+	byAddress map[string]*group
+}
+
+type group struct {
+	size   int
+	silent list.List // of *member, longest silent first
+}
+
+type member struct {
+	scope   ScopeID
+	key     leaseKey
+	epoch   uint64
+	address string
+
+	silentSince      time.Time
+	inAll, inAddress *list.Element // nil while connected
+}
+
+func (cs *census) connect(c *conn) {
+	cs.remove(c.key)
+	if cs.members == nil {
+		cs.members, cs.byAddress = map[leaseKey]*member{}, map[string]*group{}
+	}
+	if cs.byAddress[c.address] == nil {
+		cs.byAddress[c.address] = &group{}
+	}
+	cs.members[c.key] = &member{scope: c.scope, key: c.key, epoch: c.epoch, address: c.address}
+	cs.all.size++
+	cs.byAddress[c.address].size++
+}
+
+func (cs *census) disconnect(c *conn) {
+	if m := cs.members[c.key]; m != nil {
+		m.silentSince = time.Now()
+		m.inAll, m.inAddress = cs.all.silent.PushBack(m), cs.byAddress[m.address].silent.PushBack(m)
+	}
+}
+
+func (cs *census) removeIfAt(key leaseKey, epoch uint64) {
+	if m := cs.members[key]; m != nil && m.epoch == epoch {
+		cs.remove(key)
+	}
+}
+
+func (cs *census) remove(key leaseKey) {
+	m := cs.members[key]
+	if m == nil {
+		return
+	}
+	delete(cs.members, key)
+	peers := cs.byAddress[m.address]
+	if m.inAll != nil {
+		cs.all.silent.Remove(m.inAll)
+		peers.silent.Remove(m.inAddress)
+	}
+	cs.all.size--
+	if peers.size--; peers.size == 0 {
+		delete(cs.byAddress, m.address)
+	}
+}
+
+// evictDownTo ends silent leases until g has at most size, and reports whether
+// it got there. A lease is spared for as long as its tab may count on it.
+func (a *Arbiter) evictDownTo(size int, g *group) bool {
+	for g != nil && g.size > size {
+		if g.silent.Len() == 0 {
+			return false
+		}
+		m, _ := g.silent.Front().Value.(*member)
+		if time.Since(m.silentSince) < a.cfg.Lease {
+			return false
+		}
+		a.census.remove(m.key)
+		a.expiries.Add(1)
+		a.inbox.put(task{scope: m.scope, run: func(s *scope) { s.endIfAt(m.key, m.epoch) }})
+	}
+	return true
+}

@@ -1,0 +1,113 @@
+package arbiter
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/tabonce/tabonce/locks/internal/wire"
+)
+
+const (
+	minLease     = 100 * time.Millisecond
+	helloTimeout = 5 * time.Second
+	storeTimeout = 10 * time.Second
+	// departGrace is how long a tab that closed with code 1001 has to show
+	// that it is still there, beyond four round trips.
+	departGrace = time.Second
+)
+
+// Config sets up an Arbiter. The zero value is right for most servers.
+// Replicas on one store must agree on Lease and Retention.
+type Config struct {
+	// Lease is how long a tab that has gone unheard keeps its locks while
+	// another tab of its scope is heard. The default is 10 seconds.
+	Lease time.Duration
+	// Retention is how long a scope is kept once none of its tabs is heard.
+	// The default is 7 days.
+	Retention time.Duration
+	// Origins lists the other origins whose pages may connect, such as
+	// "https://app.example.com" or "*.example.com".
+	Origins []string
+	// Address names the client for Limits.LeasesPerAddress. The default is the
+	// peer's IP address, which is not the client's behind a proxy.
+	Address func(*http.Request) string
+	// User names the signed-in user, whose devices then share one scope. It is
+	// asked at each connection that wants locks across devices; an empty name
+	// or an error refuses it. Without it there are no locks across devices.
+	User   func(*http.Request) (string, error)
+	Limits Limits
+	// Logger defaults to slog.Default. Lock names and scopes are never logged.
+	Logger *slog.Logger
+}
+
+// Limits bound what clients can make the arbiter keep. Zero means the default.
+type Limits struct {
+	NameBytes        int // 4 KiB
+	RequestsPerTab   int // 10,000 held or waiting
+	TabsPerScope     int // 1,000
+	ScopeBytes       int // 8 MiB: each request's name and client id, and 64 more
+	LeasesPerAddress int // 10,000 on each replica
+	Leases           int // 100,000 on each replica
+}
+
+func (c Config) withDefaults() (Config, error) {
+	c.Lease = cmp.Or(c.Lease, 10*time.Second)
+	c.Retention = cmp.Or(c.Retention, 7*24*time.Hour)
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	if c.Address == nil {
+		c.Address = peerAddress
+	}
+	for _, limit := range []struct {
+		name  string
+		value *int
+		usual int
+	}{
+		{"NameBytes", &c.Limits.NameBytes, 4 << 10},
+		{"RequestsPerTab", &c.Limits.RequestsPerTab, 10_000},
+		{"TabsPerScope", &c.Limits.TabsPerScope, 1_000},
+		{"ScopeBytes", &c.Limits.ScopeBytes, 8 << 20},
+		{"LeasesPerAddress", &c.Limits.LeasesPerAddress, 10_000},
+		{"Leases", &c.Limits.Leases, 100_000},
+	} {
+		if *limit.value = cmp.Or(*limit.value, limit.usual); *limit.value < 0 {
+			return c, fmt.Errorf("the limit %s is negative", limit.name)
+		}
+	}
+	switch {
+	case c.Lease < minLease:
+		return c, fmt.Errorf("the lease, %v, is shorter than %v", c.Lease, minLease)
+	case c.Retention < c.Lease:
+		return c, fmt.Errorf("the retention, %v, is shorter than the lease, %v", c.Retention, c.Lease)
+	}
+	return c, nil
+}
+
+func peerAddress(r *http.Request) string {
+	host, _, _ := net.SplitHostPort(r.RemoteAddr)
+	return host
+}
+
+func (c *Config) heartbeat() time.Duration { return c.Lease / 4 }
+
+// silence is a gap between signs of life that no connected tab would leave.
+func (c *Config) silence() time.Duration { return c.heartbeat() * 3 / 2 }
+
+// staleness is the most that a store which drops renewals may lag behind.
+func (c *Config) staleness() time.Duration { return c.Retention / 16 }
+
+// frameBytes is room for the longest name, or the ids of a full resume.
+func (c *Config) frameBytes() int64 {
+	return int64(max(c.Limits.NameBytes, 10*c.Limits.RequestsPerTab) + 1<<10)
+}
+
+func (c *Config) terms() wire.Terms {
+	return wire.Terms{
+		LeaseMillis: uint64(c.Lease.Milliseconds()),
+		NameBytes:   uint64(c.Limits.NameBytes),
+		Requests:    uint64(c.Limits.RequestsPerTab),
+	}
+}

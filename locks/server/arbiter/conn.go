@@ -1,0 +1,168 @@
+package arbiter
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/tabonce/tabonce/locks/internal/wire"
+)
+
+// A conn reads no further while it has this much undecided or unsent. That
+// slows a flood, and bounds what a tab that never reads can pile up.
+const (
+	maxUndecided   = 64
+	maxUnsentBytes = 64 << 10
+)
+
+// A conn is one tab's socket. It turns frames into tasks for the loop, and
+// sends what the loop has stored.
+type conn struct {
+	arbiter *Arbiter
+	ws      *websocket.Conn
+	scope   ScopeID
+	address string
+	settle  func(error) // c.settled, made once
+
+	seat // the loop's own
+
+	mu        sync.Mutex
+	room      sync.Cond
+	undecided int
+	unsent    []byte
+	writing   bool
+	closing   *websocket.CloseError // to be sent after unsent
+	pulse     pulse
+}
+
+func newConn(a *Arbiter, ws *websocket.Conn) *conn {
+	c := &conn{arbiter: a, ws: ws}
+	c.room.L, c.settle = &c.mu, c.settled
+	return c
+}
+
+// serve reads until the socket ends.
+func (c *conn) serve() {
+	defer c.arbiter.retire(c)
+	c.startPulse()
+	var err error
+	for frames := uint64(2); err == nil; frames++ { // the hello was the first
+		err = c.read(frames)
+	}
+	roundTrip := c.stopPulse()
+
+	a, status := c.arbiter, websocket.CloseStatus(err)
+	a.inbox.put(task{scope: c.scope, run: func(s *scope) { s.disconnect(c, status == wire.CloseGoodbye) }})
+	if status == websocket.StatusGoingAway {
+		a.after(min(departGrace+4*roundTrip, a.cfg.Lease), c.scope, func(s *scope) { s.absent(c, true) })
+	}
+	a.after(a.cfg.Lease, c.scope, func(s *scope) { s.absent(c, false) })
+}
+
+func (c *conn) read(nth uint64) error {
+	_, frame, err := c.ws.Read(context.Background())
+	if err != nil {
+		return err
+	}
+	m, rest, err := wire.Next(frame)
+	if err != nil || len(rest) > 0 || m.Type < wire.Request || m.Type > wire.Goodbye {
+		c.close(websocket.StatusProtocolError, "malformed message")
+		return nil // reading on completes the close
+	}
+	if m.Type == wire.Goodbye {
+		return websocket.CloseError{Code: wire.CloseGoodbye}
+	}
+	c.submit(func(s *scope) { s.receive(c, &m, nth) })
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.pulse.spoke(m.Type == wire.Renew)
+	// A snapshot can be large, so one is sent before the next is asked for.
+	for c.closing == nil && (c.undecided >= maxUndecided || len(c.unsent) >= maxUnsentBytes || m.Type == wire.Query && c.undecided > 0) {
+		c.room.Wait()
+	}
+	return nil
+}
+
+func (c *conn) submit(run func(*scope)) {
+	c.mu.Lock()
+	closing := c.closing != nil
+	if !closing {
+		c.undecided++
+	}
+	c.mu.Unlock()
+	if !closing {
+		c.arbiter.inbox.put(task{scope: c.scope, run: run, done: c.settle})
+	}
+}
+
+// settled ends a task. If the store failed, the tab's resume will ask again.
+func (c *conn) settled(err error) {
+	if err != nil {
+		c.closeForStore()
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.undecided--
+	c.room.Signal()
+}
+
+func (c *conn) closeForStore() { c.close(websocket.StatusTryAgainLater, "the arbiter's store failed") }
+
+// send queues encoded messages. All that are queued together go in one frame.
+func (c *conn) send(messages ...[]byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closing == nil {
+		for _, m := range messages {
+			c.unsent = append(c.unsent, m...)
+		}
+		c.startWriting()
+	}
+}
+
+// close ends the connection once what is queued has been sent.
+func (c *conn) close(code websocket.StatusCode, reason string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closing != nil {
+		return
+	}
+	c.closing = &websocket.CloseError{Code: code, Reason: reason}
+	c.room.Signal()
+	if c.writing { // perhaps stuck, on a tab that does not read
+		time.AfterFunc(helloTimeout, func() { _ = c.ws.CloseNow() })
+	}
+	c.startWriting()
+}
+
+func (c *conn) startWriting() {
+	if !c.writing {
+		c.writing = true
+		go c.write()
+	}
+}
+
+// write lives only while there is something to send, so an idle tab costs one goroutine.
+func (c *conn) write() {
+	for {
+		c.mu.Lock()
+		frame, closing := c.unsent, c.closing
+		c.unsent, c.writing = nil, frame != nil
+		c.room.Signal()
+		c.mu.Unlock()
+		switch {
+		case frame != nil:
+			if c.ws.Write(context.Background(), websocket.MessageBinary, frame) != nil {
+				_ = c.ws.CloseNow()
+			}
+		case closing != nil:
+			_ = c.ws.Close(closing.Code, closing.Reason)
+			return
+		default:
+			return
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package arbiter
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/internal/wire"
+)
+
+// receive acts on the nth frame of a connection. Every frame renews the lease.
+func (s *scope) receive(c *conn, m *wire.Message, nth uint64) {
+	l := c.lease
+	if l == nil {
+		return
+	}
+	if c.frames == 0 { // once for each batch
+		s.record(fact{kind: heard, lease: l.key})
+	}
+	s.address(c)
+	c.frames, c.asleep, s.witnessed = nth, false, true
+
+	switch m.Type {
+	case wire.Request:
+		s.request(c, m)
+	case wire.Release:
+		if l.requests[m.ID] != nil {
+			s.record(fact{kind: released, lease: l.key, id: m.ID})
+		}
+		s.tell(c, &wire.Message{Type: wire.Released, ID: m.ID})
+	case wire.Query:
+		s.tell(c, &wire.Message{Type: wire.Snapshot, ID: m.ID, Entries: s.entries()})
+	default:
+	}
+}
+
+func (s *scope) request(c *conn, m *wire.Message) {
+	if c.lease.requests[m.ID] != nil {
+		return // repeated after a resume, which has told its outcome
+	}
+	code, reason := s.objection(c.lease, m)
+	if code == 0 {
+		s.record(fact{kind: requested, lease: c.key, id: m.ID, flags: m.Flags, name: m.Name, clientID: m.ClientID})
+		return
+	}
+	if code != wire.Busy {
+		s.arbiter.refusals.Add(1)
+	}
+	s.tell(c, &wire.Message{Type: wire.Ended, ID: m.ID, Code: code, Reason: reason})
+}
+
+// objection says why a request may not join the queue, or gives code zero.
+func (s *scope) objection(l *lease, m *wire.Message) (code wire.Code, reason string) {
+	cfg := &s.arbiter.cfg
+	if err := (locks.Ask{Name: m.Name, Options: m.Flags.Options()}).Validate(); err != nil {
+		return wire.Invalid, err.Error()
+	}
+	if limit := cfg.terms().Exceeded(m, len(l.requests)); limit != "" {
+		return wire.Limit, limit
+	}
+	if m.Flags.Has(wire.IfAvailable) && !s.table.Grantable(m.Name, m.Flags.Has(wire.Shared)) {
+		return wire.Busy, ""
+	}
+	if s.bytes+sizeOf(m.Name, m.ClientID) > cfg.Limits.ScopeBytes {
+		return wire.Limit, fmt.Sprintf("the requests of a scope may take %d bytes", cfg.Limits.ScopeBytes)
+	}
+	return 0, ""
+}
+
+func (s *scope) entries() []wire.Entry {
+	held, pending := s.table.Snapshot()
+	entries := make([]wire.Entry, 0, len(held)+len(pending))
+	for _, r := range append(held, pending...) {
+		entries = append(entries, wire.Entry{
+			Flags:    wire.Shared.If(r.Shared) | wire.Held.If(r.Held()),
+			Name:     r.Name,
+			ClientID: cmp.Or(r.Owner.clientID, r.Owner.lease.clientID),
+		})
+	}
+	return entries
+}

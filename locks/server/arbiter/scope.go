@@ -1,0 +1,190 @@
+package arbiter
+
+import (
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/tabonce/tabonce/locks/internal/wire"
+)
+
+// A scope is this replica's cache of one set of tabs, and its ties to those of
+// them that are connected here. Only the loop touches it.
+type scope struct {
+	arbiter *Arbiter
+	id      ScopeID
+	journal
+	unreadable error // why the log cannot be replayed
+
+	seated    map[*conn]struct{}
+	keepUntil time.Time // with nobody seated, when the cache may go
+	nextDue   time.Time // no lease runs out before this
+
+	// The batch in progress.
+	busy      bool
+	tasks     []func(*scope)
+	addressed []*conn
+	witnessed bool // a tab was heard
+	summon    bool // ask every tab for a sign of life
+	sleeper   *lease
+}
+
+// A seat is the loop's side of a conn.
+type seat struct {
+	key   leaseKey
+	epoch uint64
+	lease *lease // nil unless this connection speaks for it
+
+	asleep bool // the browser answers, but the page does not
+
+	// What to send once the batch is stored.
+	listed    bool
+	frames    uint64
+	staged    []byte
+	dismissal websocket.StatusCode
+}
+
+func newScope(a *Arbiter, id ScopeID) *scope {
+	s := &scope{arbiter: a, id: id, seated: map[*conn]struct{}{}}
+	s.silence, s.observer = a.cfg.silence(), s
+	return s
+}
+
+// decide runs the batch's tasks on the latest state.
+func (s *scope) decide(now time.Time, tail Tail) (Write, bool) {
+	if tail.Whole {
+		// Whatever happened since the cursor is unknown: a resume finds it out.
+		for c := range s.seated {
+			s.dismiss(c, websocket.StatusTryAgainLater)
+		}
+		s.nextDue = time.Time{}
+	}
+	if s.unreadable = s.catchUp(now, tail); s.unreadable != nil {
+		s.arbiter.cfg.Logger.Error("arbiter: a scope cannot be read and is left as it is", "error", s.unreadable)
+		for c := range s.seated {
+			s.dismiss(c, websocket.StatusTryAgainLater)
+		}
+		s.journal = journal{}
+	}
+	for _, run := range s.tasks {
+		run(s)
+	}
+	if s.witnessed {
+		s.expire()
+	}
+	if s.sleeper != nil {
+		s.nudge()
+	}
+	return s.write(s.id, s.arbiter.cfg.staleness())
+}
+
+// announce sends what the batch decided, now that it is stored.
+func (s *scope) announce() {
+	for _, c := range s.addressed {
+		var confirmation []byte
+		if c.frames > 0 {
+			confirmation = wire.Append(make([]byte, 0, 12), &wire.Message{Type: wire.Heard, Frames: c.frames})
+		}
+		if c.frames > 0 || len(c.staged) > 0 {
+			c.send(confirmation, c.staged)
+		}
+		if c.dismissal != 0 {
+			c.close(c.dismissal, "")
+		}
+		c.listed, c.frames, c.staged = false, 0, nil
+	}
+	if s.summon {
+		for c := range s.seated {
+			c.beat()
+		}
+	}
+	s.busy, s.tasks, s.addressed, s.witnessed, s.summon, s.sleeper = false, nil, nil, false, false, nil
+	if len(s.seated) == 0 && (len(s.leases) == 0 || !time.Now().Before(s.keepUntil)) {
+		delete(s.arbiter.scopes, s.id)
+	}
+}
+
+// abandon forgets a batch that may or may not be stored. The scope's tabs
+// reconnect, and their resumes put things right.
+func (s *scope) abandon() {
+	for c := range s.seated {
+		s.dismiss(c, websocket.StatusTryAgainLater)
+	}
+	for _, c := range s.addressed {
+		c.closeForStore()
+	}
+	delete(s.arbiter.scopes, s.id)
+}
+
+func (s *scope) address(c *conn) {
+	if !c.listed {
+		c.listed = true
+		s.addressed = append(s.addressed, c)
+	}
+}
+
+func (s *scope) tell(c *conn, m *wire.Message) {
+	s.address(c)
+	c.staged = wire.Append(c.staged, m)
+}
+
+func (s *scope) seat(c *conn, l *lease) {
+	c.key, c.epoch, c.lease, l.conn = l.key, l.epoch, l, c
+	s.seated[c] = struct{}{}
+	s.arbiter.census.connect(c)
+}
+
+func (s *scope) unseat(c *conn) {
+	if c.lease != nil {
+		c.lease.conn, c.lease = nil, nil
+		delete(s.seated, c)
+		s.keepUntil = time.Now().Add(s.arbiter.cfg.Lease / 2)
+		s.arbiter.census.disconnect(c)
+	}
+}
+
+func (s *scope) dismiss(c *conn, code websocket.StatusCode) {
+	s.unseat(c)
+	s.address(c)
+	c.dismissal = code
+}
+
+// nudge has one running tab prod its siblings, which evicts a page that holds
+// locks from the back/forward cache.
+func (s *scope) nudge() {
+	for c := range s.seated {
+		if !c.asleep && c.lease != s.sleeper {
+			s.tell(c, &wire.Message{Type: wire.Nudge})
+			return
+		}
+	}
+}
+
+// The methods below implement observer.
+
+func (s *scope) settled(r *request) {
+	switch c := r.lease.conn; {
+	case c == nil || r.place.Waiting():
+	case r.place.Held():
+		s.arbiter.grants.Add(1)
+		s.tell(c, &wire.Message{Type: wire.Granted, ID: r.id, Token: r.token})
+	default:
+		s.tell(c, &wire.Message{Type: wire.Ended, ID: r.id, Code: wire.Stolen})
+	}
+}
+
+func (s *scope) detached(l *lease) {
+	if l.conn != nil {
+		s.dismiss(l.conn, websocket.StatusNormalClosure)
+	}
+}
+
+func (s *scope) ended(l *lease) { s.arbiter.census.remove(l.key) }
+
+func (s *scope) departed() { s.nextDue, s.summon = time.Time{}, true }
+
+func (s *scope) suspended(l *lease) {
+	if len(l.requests) > 0 {
+		s.sleeper = l
+	}
+}
