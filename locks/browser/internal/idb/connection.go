@@ -1,0 +1,141 @@
+//go:build js
+
+package idb
+
+import (
+	"context"
+	"time"
+
+	indexeddb "github.com/hack-pad/go-indexeddb/idb"
+	"github.com/hack-pad/safejs"
+
+	"github.com/tabonce/tabonce/internal/jsx"
+)
+
+// openPatience is how long a caller waits for the database to open. Only time
+// can tell: a request queued behind a blocked one gets no event.
+const openPatience = 5 * time.Second
+
+type connection struct {
+	opened chan struct{} // closed once db or err is set
+	db     *indexeddb.Database
+	err    error
+	// aborted is set by an abort that names no error, as on a forced close.
+	// go-indexeddb takes that for a commit.
+	aborted bool
+}
+
+// Open returns once the database is open.
+func (db *DB) Open(ctx context.Context) error {
+	_, err := db.connect(ctx)
+	return err
+}
+
+// Delete deletes the database, after every connection to it has closed.
+func (db *DB) Delete() error {
+	factory, err := factory()
+	if err != nil {
+		return classify(err)
+	}
+	request, err := factory.DeleteDatabase(db.Name)
+	if err != nil {
+		return classify(err)
+	}
+	return classify(request.Await(context.Background()))
+}
+
+// connect shares one attempt among all callers, and lets it outlive them.
+func (db *DB) connect(ctx context.Context) (*connection, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	conn := db.conn
+	if conn == nil {
+		conn = &connection{opened: make(chan struct{})}
+		db.conn = conn
+		go func() {
+			defer close(conn.opened)
+			if conn.err = classify(db.open(conn)); conn.err != nil {
+				db.conn = nil
+			}
+		}()
+	}
+	if conn.db != nil {
+		return conn, nil
+	}
+	// Giving up takes two timers: if the page was blocked, the answer is queued behind the first.
+	for _, wait := range []time.Duration{openPatience - time.Second, time.Second} {
+		select {
+		case <-conn.opened:
+			return conn, conn.err
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(wait):
+		}
+	}
+	return nil, errTimedOut
+}
+
+func factory() (*indexeddb.Factory, error) {
+	global, err := jsx.TryGet(safejs.Global(), "indexedDB")
+	if err != nil {
+		return nil, err
+	}
+	if !jsx.Truthy(global) {
+		return nil, errMissing
+	}
+	return indexeddb.WrapFactory(safejs.Unsafe(global))
+}
+
+func (db *DB) open(conn *connection) error {
+	factory, err := factory()
+	if err != nil {
+		return err
+	}
+	listening, stop := context.WithCancel(context.Background())
+	defer stop()
+	request, err := factory.Open(listening, db.Name, db.Version, func(created *indexeddb.Database, from, _ uint) error {
+		if from == 0 {
+			// An error from here would end the program. This fails only in an
+			// upgrade that was aborted, which fails the request as well.
+			_, _ = created.CreateObjectStore(StoreName, indexeddb.ObjectStoreOptions{})
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	opened, err := request.Await(listening)
+	if err != nil {
+		return err
+	}
+	conn.db = opened
+	db.watch(conn, safejs.Safe(jsx.Must(request.Request.Result())))
+	return nil
+}
+
+// watch listens for good, as go-indexeddb does: transactions outlive a close.
+func (db *DB) watch(conn *connection, raw safejs.Value) {
+	jsx.Capture(raw, "versionchange", func(event safejs.Value) {
+		jsx.Must(event.Call("stopImmediatePropagation")) // go-indexeddb's own listener logs
+		db.lose(conn)
+	})
+	jsx.Listen(raw, "close", func(safejs.Value) { db.lose(conn) })
+	jsx.Capture(raw, "abort", func(event safejs.Value) {
+		if jsx.Get(event, "target", "error").IsNull() {
+			conn.aborted = true
+			db.lose(conn)
+		}
+	})
+}
+
+func (db *DB) lose(conn *connection) {
+	if db.conn != conn {
+		return
+	}
+	db.conn = nil
+	_ = conn.db.Close() // cannot fail
+	if db.OnClose != nil {
+		db.OnClose()
+	}
+}
