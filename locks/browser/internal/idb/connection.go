@@ -49,17 +49,7 @@ func (db *DB) connect(ctx context.Context) (*connection, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	conn := db.conn
-	if conn == nil {
-		conn = &connection{opened: make(chan struct{})}
-		db.conn = conn
-		go func() {
-			defer close(conn.opened)
-			if conn.err = classify(db.open(conn)); conn.err != nil {
-				db.conn = nil
-			}
-		}()
-	}
+	conn := db.current()
 	if conn.db != nil {
 		return conn, nil
 	}
@@ -74,6 +64,32 @@ func (db *DB) connect(ctx context.Context) (*connection, error) {
 		}
 	}
 	return nil, errTimedOut
+}
+
+func (db *DB) current() *connection {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if db.conn == nil {
+		conn := &connection{opened: make(chan struct{})}
+		db.conn = conn
+		go func() {
+			defer close(conn.opened)
+			if conn.err = classify(db.open(conn)); conn.err != nil {
+				db.forget(conn)
+			}
+		}()
+	}
+	return db.conn
+}
+
+func (db *DB) forget(conn *connection) (wasCurrent bool) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if db.conn != conn {
+		return false
+	}
+	db.conn = nil
+	return true
 }
 
 func factory() (*indexeddb.Factory, error) {
@@ -130,10 +146,9 @@ func (db *DB) watch(conn *connection, raw safejs.Value) {
 }
 
 func (db *DB) lose(conn *connection) {
-	if db.conn != conn {
+	if !db.forget(conn) {
 		return
 	}
-	db.conn = nil
 	_ = conn.db.Close() // cannot fail
 	if db.OnClose != nil {
 		db.OnClose()

@@ -13,6 +13,7 @@ package idb
 import (
 	"context"
 	"errors"
+	"sync"
 
 	indexeddb "github.com/hack-pad/go-indexeddb/idb"
 	"github.com/hack-pad/safejs"
@@ -32,6 +33,7 @@ type DB struct {
 	// upgraded. It must not block.
 	OnClose func()
 
+	mu   sync.Mutex
 	conn *connection // open, or opening
 }
 

@@ -1,0 +1,164 @@
+//go:build js
+
+package browser
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/hack-pad/safejs"
+
+	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/internal/serial"
+)
+
+var (
+	errPageLeft      = fmt.Errorf("%w: the page was left", locks.ErrLost)
+	errStealInFlight = fmt.Errorf("%w: the page was left", locks.ErrUnavailable)
+)
+
+// native is the locks.Backend on navigator.locks.
+type native struct {
+	manager safejs.Value
+	calls   *caller
+
+	mu        serial.Mutex
+	tickets   map[int]*nativeTicket // those that wait or hold, by order of asking
+	lastID    int
+	suspended bool
+}
+
+func newNative() *native {
+	n := &native{manager: jsx.Global("navigator", "locks"), tickets: map[int]*nativeTicket{}}
+	n.calls = newCaller(n.manager, &n.mu)
+	return n
+}
+
+func (*native) Kind() locks.Kind { return locks.Native }
+
+func (n *native) Enqueue(ask locks.Ask, notify func(locks.Event)) locks.Ticket {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.lastID++
+	t := &nativeTicket{native: n, id: n.lastID, ask: ask, notify: notify}
+	n.tickets[t.id] = t
+	if !n.suspended {
+		t.call = n.calls.request(t)
+	}
+	return t
+}
+
+func (n *native) Query(answer func(locks.Snapshot, error)) {
+	jsx.Then(jsx.Must(n.manager.Call("query")), func(state safejs.Value, err error) {
+		if err != nil {
+			answer(locks.Snapshot{}, fmt.Errorf("%w: %w", locks.ErrUnavailable, err))
+			return
+		}
+		answer(locks.Snapshot{Held: infosOf(jsx.Get(state, "held")), Pending: infosOf(jsx.Get(state, "pending"))}, nil)
+	})
+}
+
+func infosOf(list safejs.Value) (infos []locks.Info) {
+	for i := range jsx.Must(list.Length()) {
+		item := jsx.Must(list.Index(i))
+		info := locks.Info{Name: jsx.GoString(jsx.Get(item, "name")), ClientID: jsx.GoString(jsx.Get(item, "clientId"))}
+		if jsx.GoString(jsx.Get(item, "mode")) == locks.Shared.String() {
+			info.Mode = locks.Shared
+		}
+		infos = append(infos, info)
+	}
+	return infos
+}
+
+// suspend takes the page's requests out of the browser's queues, where a page
+// in the back/forward cache would strand those behind it.
+func (n *native) suspend() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.suspended = true
+	for _, t := range n.inOrder() {
+		if t.call == nil {
+			continue
+		}
+		t.call.abandon()
+		t.call = nil
+		switch {
+		case t.released:
+			t.finish(nil)
+		case t.held:
+			t.finish(errPageLeft)
+		case t.ask.Steal: // it may have run, and must not run twice
+			t.finish(errStealInFlight)
+		}
+	}
+}
+
+func (n *native) resume() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.suspended = false
+	for _, t := range n.inOrder() {
+		if t.call == nil {
+			t.call = n.calls.request(t)
+		}
+	}
+}
+
+func (n *native) inOrder() (tickets []*nativeTicket) {
+	for _, id := range slices.Sorted(maps.Keys(n.tickets)) {
+		tickets = append(tickets, n.tickets[id])
+	}
+	return tickets
+}
+
+// A nativeTicket is one request. It takes more than one call if the page is
+// left while it waits.
+type nativeTicket struct {
+	native *native
+	id     int
+	ask    locks.Ask
+	notify func(locks.Event)
+
+	call           *call // nil once it has finished, and while the page is hidden
+	held, released bool
+}
+
+func (t *nativeTicket) Release() {
+	t.native.mu.Lock()
+	defer t.native.mu.Unlock()
+	if t.released {
+		return
+	}
+	t.released = true
+	if t.call == nil {
+		t.finish(nil)
+	} else {
+		t.call.letGo()
+	}
+}
+
+// grant reports whether the lock is still wanted.
+func (t *nativeTicket) grant() bool {
+	if !t.released {
+		t.held = true
+		t.tell(locks.Event{Type: locks.Granted})
+	}
+	return t.held
+}
+
+// finish records that the browser has no more to say, with err if it refused
+// the request or took the lock away.
+func (t *nativeTicket) finish(err error) {
+	t.call = nil
+	delete(t.native.tickets, t.id)
+	if err != nil && (t.held || !t.released) {
+		t.tell(locks.Event{Type: locks.Ended, Err: err})
+	}
+	if t.released {
+		t.tell(locks.Event{Type: locks.Released})
+	}
+}
+
+func (t *nativeTicket) tell(e locks.Event) { t.native.mu.Later(func() { t.notify(e) }) }
