@@ -1,0 +1,60 @@
+//go:build js
+
+// The library's WebAssembly module binds packages locks and jobs for the
+// JavaScript API. It decides nothing: web/src/runtime converts users' values and
+// calls their functions, and only plain numbers, strings and bytes cross over.
+//
+// The runtime supplies a bridge object, to which main adds its functions. Each
+// call brings a number, under which all news of it is told.
+package main
+
+import (
+	"sync"
+
+	"github.com/hack-pad/safejs"
+
+	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/browser"
+)
+
+var (
+	bridge   = jsx.Global("tabonceBridge")
+	tellFunc = jsx.Get(bridge, "tell")
+
+	browserLocks = openOnce(browser.Options{ForceArbiter: jsx.Truthy(jsx.Get(bridge, "forceArbiter"))})
+	deviceLocks  = openOnce(browser.Options{AcrossDevices: true})
+)
+
+func main() {
+	export("enqueue", enqueue)
+	export("release", release)
+	export("query", query)
+	select {}
+}
+
+// export adds fn, which must not block, to the bridge.
+func export(name string, fn func(id int, args []safejs.Value)) {
+	f := jsx.Func(func(args []safejs.Value) any {
+		fn(jsx.Must(args[0].Int()), args[1:])
+		return nil
+	})
+	if err := bridge.Set(name, f); err != nil {
+		panic(err)
+	}
+}
+
+// tell passes news of a call to the runtime, which runs no user's code meanwhile.
+func tell(idAndNews ...any) { jsx.Must(tellFunc.Invoke(idAndNews...)) }
+
+func openOnce(opts browser.Options) func() (*locks.Manager, error) {
+	opts.URL = jsx.GoString(jsx.Get(bridge, "arbiter"))
+	return sync.OnceValues(func() (*locks.Manager, error) { return browser.Open(opts) })
+}
+
+func manager(acrossDevices safejs.Value) (*locks.Manager, error) {
+	if jsx.Truthy(acrossDevices) {
+		return deviceLocks()
+	}
+	return browserLocks()
+}

@@ -1,0 +1,57 @@
+// What the loader and the runtime know of each other. They always come from one build.
+
+import type { Program } from "./api";
+
+/** A document or worker that makes calls. The frames of a page share one Library. */
+export interface Client {
+  realm: typeof globalThis;
+  /** False once the frame has been removed or navigated. */
+  active(): boolean;
+  /** Makes an error of the client's own realm. */
+  error(name: string, message: string): DOMException;
+}
+
+/** Whose locks: this browser's, or the signed-in user's. */
+export type Scope = "browser" | "devices";
+
+export interface Ask {
+  name: string;
+  mode: LockMode;
+  ifAvailable: boolean;
+  steal: boolean;
+}
+
+/** Hears the fate of one request, a step to a task. */
+export interface Requester {
+  granted(token: number): void;
+  busy(): void;
+  /** The request was refused, or its lock taken away. */
+  ended(error: DOMException): void;
+  released(): void;
+}
+
+export type Helper = "ifFree" | "once" | "refresh" | "lead" | "poll" | "forget" | "backend";
+export type Feed = "watch" | "onEvent";
+
+/** The running Go library, as one client sees it. */
+export interface Session {
+  /** Returns the function that aborts or releases the request. */
+  request(scope: Scope, ask: Ask, requester: Requester): () => void;
+  query(scope: Scope): Promise<LockManagerSnapshot>;
+  call(scope: Scope, helper: Helper, name: unknown, options: unknown, job: unknown): Promise<unknown>;
+  /** Returns the function that stops the feed. If it stops by itself, broken is called. */
+  subscribe(feed: Feed, key: string, listener: (...news: never[]) => void, broken: () => void): () => void;
+}
+
+export type Library = (client: Client) => Session;
+
+export interface Settings {
+  arbiter: string;
+  forceArbiter: boolean;
+}
+
+/** The exports of the runtime's file. */
+export interface Runtime {
+  run(module: WebAssembly.Module): Promise<Program>;
+  start(module: WebAssembly.Module, settings: Settings, onExit: () => void): Promise<Library>;
+}

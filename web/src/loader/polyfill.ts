@@ -1,0 +1,71 @@
+// navigator.locks, LockManager and Lock, in the shape that Web IDL gives the native ones.
+
+import type { Ask } from "../contract";
+import { query, request } from "./request";
+
+const illegal = () => new TypeError("Illegal invocation");
+
+/** Defines an interface that scripts cannot construct, and returns its prototype. */
+function defineInterface(name: string, members: object): object {
+  const value = class {
+    constructor() {
+      throw new TypeError("Illegal constructor");
+    }
+  };
+  Object.defineProperty(value, "name", { value: name });
+  Object.defineProperties(value.prototype, {
+    ...Object.getOwnPropertyDescriptors(members),
+    [Symbol.toStringTag]: { value: name, configurable: true },
+  });
+  // The page may have a Lock of its own.
+  if (!Object.getOwnPropertyDescriptor(globalThis, name)) {
+    Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
+  }
+  return value.prototype;
+}
+
+export function installPolyfill(): void {
+  const asks = new WeakMap<object, Ask>();
+  const askOf = (lock: object): Ask => {
+    const ask = asks.get(lock);
+    if (!ask) throw illegal();
+    return ask;
+  };
+  const lockPrototype = defineInterface("Lock", {
+    get name() {
+      return askOf(this).name;
+    },
+    get mode() {
+      return askOf(this).mode;
+    },
+  });
+  const makeLock = (ask: Ask): object => {
+    const lock = Object.create(lockPrototype);
+    asks.set(lock, ask);
+    return lock;
+  };
+
+  const manager: object = Object.create(
+    defineInterface("LockManager", {
+      request(name: unknown, second: unknown, ...rest: unknown[]) {
+        return this === manager ? request("browser", [name, second, ...rest], makeLock) : Promise.reject(illegal());
+      },
+      query() {
+        return this === manager ? query("browser") : Promise.reject(illegal());
+      },
+    }),
+  );
+  // Go programs look for this, and then speak to the arbiter themselves.
+  Object.defineProperty(Object.getPrototypeOf(manager), Symbol.for("tabonce.polyfill"), { value: true });
+
+  const owner: object = navigator;
+  Object.defineProperties(
+    Object.getPrototypeOf(owner),
+    Object.getOwnPropertyDescriptors({
+      get locks() {
+        if (this !== owner) throw illegal();
+        return manager;
+      },
+    }),
+  );
+}

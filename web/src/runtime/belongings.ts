@@ -1,0 +1,59 @@
+/** The close code that tells the arbiter to free a tab's locks at once. */
+const goodbye = 4000;
+
+type Granted = (lock: Lock | null) => unknown;
+
+/** What a Go program has that would keep other tabs waiting if it died. */
+export class Belongings {
+  private readonly locks: LockManager | undefined = navigator.locks;
+  private readonly sockets = new Set<WebSocket>();
+  private readonly holds = new Set<(value?: unknown) => void>();
+  private readonly controllers = new WeakMap<AbortSignal, AbortController>();
+  private readonly waits = new Set<AbortController | undefined>();
+  private freed = false;
+
+  /** Reads a property for the program. Its lock requests go through this object. */
+  read(target: object, key: string): unknown {
+    return key === "request" && target === this.locks ? this.request : Reflect.get(target, key);
+  }
+
+  /** Notes an object that the program has constructed. */
+  keep(made: object): object {
+    if (made instanceof AbortController) {
+      this.controllers.set(made.signal, made);
+    } else if (made instanceof WebSocket) {
+      this.sockets.add(made);
+      made.addEventListener("close", () => this.sockets.delete(made));
+    }
+    return made;
+  }
+
+  /** Frees the program's locks. A native request that cannot be aborted lets go as soon as it is granted. */
+  free(): void {
+    this.freed = true;
+    for (const socket of this.sockets) socket.close(goodbye);
+    for (const wait of this.waits) wait?.abort();
+    for (const release of this.holds) release();
+  }
+
+  private readonly request = (name: string, ...rest: [Granted] | [LockOptions, Granted]) => {
+    const [options, granted]: [LockOptions, Granted] = rest.length === 1 ? [{}, rest[0]] : rest;
+    const wait = options.signal && this.controllers.get(options.signal);
+    this.waits.add(wait);
+    const request = this.locks?.request(name, options, (lock) => {
+      this.waits.delete(wait);
+      return this.freed ? undefined : this.hold(granted, lock);
+    });
+    request?.catch(() => this.waits.delete(wait));
+    return request;
+  };
+
+  private hold(granted: Granted, lock: Lock | null): Promise<unknown> {
+    return new Promise((release, fail) => {
+      this.holds.add(release);
+      Promise.resolve(granted(lock))
+        .then(release, fail)
+        .then(() => this.holds.delete(release));
+    });
+  }
+}

@@ -1,0 +1,54 @@
+// The line to the Go library in ../../../wasm. Each call has a number, under which Go answers.
+
+/** An error as Go reports it. */
+export interface Failure {
+  name: string;
+  message: string;
+  /** Set if the work was done though its result could not be stored. */
+  ran?: boolean;
+}
+
+/** The functions that Go adds to the bridge object when it starts. */
+export interface Exports {
+  enqueue(id: number, devices: boolean, name: string, flags: number, clientId: string | undefined): void;
+  release(id: number): void;
+  query(id: number, devices: boolean): void;
+  start(id: number, devices: boolean, helper: string, name: string, options: object): void;
+  settle(id: number, error: string | undefined, value: Uint8Array | undefined): void;
+  cancel(id: number): void;
+}
+
+/** One end of a call. Go is on the stack during hear, which must run none of the user's code. */
+export interface Call {
+  hear(...news: never[]): void;
+  /** Go has exited. */
+  fail(failure: Failure): void;
+  /** The frame that made the call is gone. */
+  abandon(): void;
+}
+
+export const exited: Failure = { name: "ExitError", message: "tabonce's Go program has exited, and its locks are free." };
+
+export class Bridge {
+  /** Complete once Go has started. */
+  readonly go = {
+    tell: (id: number, ...news: never[]) => this.calls.get(id)?.hear(...news),
+  } as unknown as Exports;
+
+  private readonly calls = new Map<number, Call>();
+  private lastId = 0;
+
+  open(call: Call): number {
+    this.calls.set(++this.lastId, call);
+    return this.lastId;
+  }
+
+  close(id: number): void {
+    this.calls.delete(id);
+  }
+
+  failAll(): void {
+    for (const call of [...this.calls.values()]) call.fail(exited);
+    this.calls.clear();
+  }
+}

@@ -1,0 +1,69 @@
+// Runs a Go program without touching the page's globals, and cleans up after it.
+
+import defineGo from "wasm_exec";
+import type { Program } from "../api";
+import { Belongings } from "./belongings";
+
+/** The class of wasm_exec.js, with the two private members that outlive a program. */
+interface Go {
+  importObject: WebAssembly.Imports;
+  exit(code: number): void;
+  run(instance: WebAssembly.Instance): Promise<void>;
+  _resume(): void;
+  _scheduledTimeouts: Map<number, number>;
+}
+
+/** What Go itself exits with after a panic. */
+const crashed = 2;
+
+/**
+ * Starts the program, and resolves when its main function first waits. On
+ * js.Global(), it alone sees the extras. onExit is called before any other code runs.
+ */
+export async function run(module: WebAssembly.Module, extras: object = {}, onExit?: () => void): Promise<Program> {
+  const belongings = new Belongings();
+  const scope: Record<string, unknown> = { crypto, performance, TextEncoder, TextDecoder };
+  const own = new Map<string, unknown>(Object.entries(extras));
+  // wasm_exec.js does all that syscall/js asks through Reflect, so this one sees what the program acquires.
+  defineGo(scope, {
+    get: (target: object, key: string) =>
+      target === globalThis && own.has(key) ? own.get(key) : belongings.read(target, key),
+    construct: (type: new () => object, args: unknown[]) => belongings.keep(Reflect.construct(type, args)),
+    set: Reflect.set,
+    apply: Reflect.apply,
+    deleteProperty: Reflect.deleteProperty,
+  });
+  for (const key of ["fs", "process", "path"]) own.set(key, scope[key]);
+
+  const go = new (scope.Go as new () => Go)();
+  const instance = await WebAssembly.instantiate(module, go.importObject);
+
+  let running = true;
+  const exited = new Promise<number>((resolve) => {
+    go.exit = (code) => {
+      running = false;
+      for (const timer of go._scheduledTimeouts.values()) clearTimeout(timer);
+      go._scheduledTimeouts.clear();
+      belongings.free();
+      onExit?.();
+      resolve(code);
+    };
+  });
+  // An exception that unwinds Go's stack leaves the program as dead as a panic does.
+  const crash = (error: unknown) => {
+    if (!running) return;
+    console.error(error);
+    go.exit(crashed);
+  };
+  // Listeners outlive the program, and would throw at each event.
+  const resume = go._resume;
+  go._resume = () => {
+    try {
+      if (running) resume.call(go);
+    } catch (error) {
+      crash(error);
+    }
+  };
+  go.run(instance).catch(crash);
+  return { exited };
+}

@@ -1,0 +1,37 @@
+// Values are stored as JSON in UTF-8, and undefined as no bytes at all.
+
+const encoder = new TextEncoder();
+const decoder = new TextDecoder("utf-8", { fatal: true });
+
+/** Throws a TypeError for a value that JSON would silently empty. */
+export function stringify(value: unknown): string {
+  // Stringifying first rules out cycles. Checking in a replacer would be several times slower.
+  const text = JSON.stringify(value) ?? "";
+  check(value);
+  return text;
+}
+
+function check(value: unknown): void {
+  if (typeof value === "function" || typeof value === "symbol") refuse(typeof value);
+  if (typeof value !== "object" || value === null) return;
+  const { toJSON } = value as { toJSON?: unknown };
+  const plain: unknown = typeof toJSON === "function" ? toJSON.call(value, "") : value;
+  if (typeof plain !== "object" || plain === null) return;
+  if (Array.isArray(plain)) {
+    for (const item of plain) check(item);
+    return;
+  }
+  const tag = Object.prototype.toString.call(plain);
+  if (tag !== "[object Object]") refuse(tag.slice(8, -1));
+  for (const item of Object.values(plain)) check(item);
+}
+
+function refuse(kind: string): never {
+  throw new TypeError(`The job's value is stored as JSON, which cannot hold this type: ${kind}.`);
+}
+
+export const encode = (text: string): Uint8Array => encoder.encode(text);
+
+export const decode = (bytes: Uint8Array): string => decoder.decode(bytes);
+
+export const parse = (realm: typeof globalThis, text: string): unknown => (text ? realm.JSON.parse(text) : undefined);

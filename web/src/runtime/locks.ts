@@ -1,0 +1,100 @@
+// Plain lock requests and queries, which drive the arbiter's client in Go.
+
+import type { Ask, Requester, Scope } from "../contract";
+import type { Failure } from "./bridge";
+import type { Caller } from "./caller";
+import { Holds } from "./holds";
+import { inTurn, inUsersTask } from "./steps";
+
+// These match ../../../wasm/locks.go.
+enum Flag {
+  Shared = 1,
+  IfAvailable = 2,
+  Steal = 4,
+}
+enum News {
+  Granted,
+  Busy,
+  Ended,
+  Released,
+}
+
+/** Code written for native locks knows one way to lose a lock. */
+const takenAway = ["LockStolenError", "LockLostError"];
+
+export class Locks {
+  private readonly holds = new Holds();
+
+  request(caller: Caller, scope: Scope, ask: Ask, requester: Requester): () => void {
+    const { holds } = this;
+    const step = (take: () => void) => inTurn(() => caller.client.active() && take());
+    let released = false;
+    const release = () => {
+      if (released) return;
+      released = true;
+      holds.running.delete(id);
+      inUsersTask(() => caller.go.release(id));
+    };
+    const end = ({ name, message }: Failure) => {
+      const error = caller.error({ name: takenAway.includes(name) ? "AbortError" : name, message });
+      step(() => requester.ended(error));
+    };
+
+    const id = caller.open({
+      hear(news: News, detail: number & Failure) {
+        switch (news) {
+          case News.Granted:
+            if (!released) holds.running.add(id);
+            return step(() => requester.granted(detail));
+          case News.Busy:
+            return step(() => {
+              release();
+              requester.busy();
+            });
+          case News.Ended:
+            // Leaving a page rejects none of its native requests.
+            return holds.away && holds.running.has(id) ? undefined : end(detail);
+          case News.Released:
+            caller.close(id);
+            return step(requester.released);
+        }
+      },
+      fail: end,
+      abandon: release,
+    });
+    const flags =
+      (ask.mode === "shared" ? Flag.Shared : 0) | (ask.ifAvailable ? Flag.IfAvailable : 0) | (ask.steal ? Flag.Steal : 0);
+    inUsersTask(() => caller.go.enqueue(id, scope === "devices", ask.name, flags, caller.clientId));
+    return release;
+  }
+
+  query(caller: Caller, scope: Scope): Promise<LockManagerSnapshot> {
+    return new Promise((resolve, reject) => {
+      const fail = (failure: Failure) => inTurn(() => reject(caller.error(failure)));
+      const id = caller.open({
+        hear: (failure: Failure | undefined, held: string[], pending: string[]) => {
+          caller.close(id);
+          if (failure) return fail(failure);
+          const { realm } = caller.client;
+          inTurn(() => resolve({ held: infos(realm, held), pending: infos(realm, pending) }));
+        },
+        fail,
+        abandon() {},
+      });
+      inUsersTask(() => caller.go.query(id, scope === "devices"));
+    });
+  }
+
+  close(): void {
+    this.holds.close();
+  }
+}
+
+/** Unpacks a flat list, which is far quicker for Go to make than a list of objects. */
+function infos(realm: typeof globalThis, flat: string[]): LockInfo[] {
+  return realm.Array.from({ length: flat.length / 3 }, (_, i) => ({
+    clientId: flat[3 * i],
+    mode: flat[3 * i + 1] as LockMode,
+    name: flat[3 * i + 2],
+  }));
+}
