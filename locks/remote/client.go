@@ -42,8 +42,8 @@ type Config struct {
 	AcrossDevices bool
 	// OnState is told of each change of State.
 	OnState func(State)
-	// Nudge should make the scope's other tabs call Wake. It is called after a
-	// reconnect, and when the arbiter finds a tab with requests suspended.
+	// Nudge should make the scope's other tabs call Wake. It is called on each
+	// connection, and when the arbiter finds a tab with requests suspended.
 	Nudge func()
 }
 

@@ -54,11 +54,16 @@ func (c *Client) hangUp() {
 	}
 }
 
-// redial replaces a connection that failed. The first try is immediate, since
-// after close code 1001 the arbiter waits only a second.
+// redial replaces a connection that failed. After close code 1001 the arbiter
+// waits only a second, so the first try is immediate, or soon if that
+// connection did not last.
 func (c *Client) redial(cause error) {
-	if c.state == Connected && elapsed(c.link.dialed) > c.lease.length()/10 {
+	switch {
+	case c.state != Connected:
+	case elapsed(c.link.dialed) > c.lease.length()/10:
 		c.failures = 0
+	default:
+		c.failures = min(c.failures, 3)
 	}
 	c.lastErr = cause
 	c.failures++
@@ -81,25 +86,36 @@ func (c *Client) redial(cause error) {
 }
 
 // checkDial gives up on an attempt that hangs. Later attempts get longer, so
-// that a slow network gets through in the end.
+// that a slow network gets through in the end. A holder's do not: once a
+// sibling is back, it has one lease in which to follow.
 func (c *Client) checkDial() {
-	if c.state == Connecting && c.link != nil && elapsed(c.link.dialed) > dialTimeout*time.Duration(min(c.failures+1, 4)) {
+	if c.state != Connecting || c.link == nil {
+		return
+	}
+	took := elapsed(c.link.dialed)
+	if took > dialTimeout*time.Duration(min(c.failures+1, 4)) || took > c.lease.length()/2 && c.holding() {
 		c.redial(errNoAnswer)
 	}
 }
 
+func (c *Client) holding() bool {
+	for _, t := range c.tickets {
+		if t.phase == held {
+			return true
+		}
+	}
+	return false
+}
+
 // giveUp fails what waits. Holds may well be good yet, and keep the client trying.
 func (c *Client) giveUp(err error) {
-	holding := false
 	for _, t := range c.inOrder() {
-		if t.phase == held {
-			holding = true
-		} else {
+		if t.phase != held {
 			t.end(err)
 		}
 	}
 	c.redial(err)
-	if !holding {
+	if !c.holding() {
 		c.failures = 0
 	}
 }

@@ -35,7 +35,6 @@ func (c *Client) receive(m *wire.Message) {
 // welcome brings the arbiter up to date. Repeats are harmless: it knows each
 // request by its id until that is released.
 func (c *Client) welcome(m *wire.Message) {
-	returning := c.lease.secret != ""
 	if m.Secret != c.lease.secret {
 		c.forfeit(errExpired)
 	}
@@ -44,9 +43,7 @@ func (c *Client) welcome(m *wire.Message) {
 	for _, t := range c.inOrder() {
 		t.send()
 	}
-	if returning {
-		c.nudge()
-	}
+	c.nudge() // even a new tab may be the first to be heard after an outage
 }
 
 func (t *ticket) receive(m *wire.Message) {
