@@ -189,9 +189,9 @@ func (c *Client) leave(why string) {
 	if c.link != nil && c.link.opened {
 		c.link.send(&wire.Message{Type: wire.Goodbye})
 	}
+	c.forfeit(errors.New(why))
 	c.hangUp()
 	c.setState(Idle)
-	c.forfeit(errors.New(why))
 }
 
 func (c *Client) setState(state State) {

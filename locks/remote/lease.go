@@ -63,12 +63,13 @@ func (c *Client) confirm(n uint64) {
 	}
 }
 
-// forfeit accepts that the arbiter has no record of any ticket.
+// forfeit accepts that the arbiter has no record of any ticket. A hold whose
+// release was never confirmed may have been lost before it.
 func (c *Client) forfeit(why error) {
 	lost := fmt.Errorf("%w: %w", locks.ErrLost, why)
 	for _, t := range c.inOrder() {
 		switch {
-		case t.phase == held, t.phase == releasing && !t.inTime:
+		case t.phase == held, t.phase == releasing && !c.partsInGoodStanding():
 			t.tell(locks.Event{Type: locks.Ended, Err: lost})
 			t.finish()
 		case t.phase != waiting:
@@ -79,6 +80,10 @@ func (c *Client) forfeit(why error) {
 			t.lodge(false)
 		}
 	}
+}
+
+func (c *Client) partsInGoodStanding() bool {
+	return c.suspended && c.state == Connected && c.lease.fresh()
 }
 
 // watch keeps the one timer running that enforces all deadlines.

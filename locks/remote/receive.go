@@ -20,7 +20,7 @@ func (c *Client) receive(m *wire.Message) {
 		c.nudge()
 	case wire.Refused:
 		err := errorOf(m)
-		if m.Code == wire.Forbidden {
+		if m.Code == wire.Forbidden || m.Code == wire.Limit { // a lease that stands meets no limit
 			c.forfeit(err)
 		}
 		c.giveUp(err)

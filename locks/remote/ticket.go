@@ -38,7 +38,6 @@ type ticket struct {
 	overdue bool
 
 	released bool  // by the user
-	inTime   bool  // released while the lease was sure to be good
 	told     uint8 // a bit for each type of event delivered
 }
 
@@ -64,7 +63,7 @@ func (t *ticket) Release() {
 	t.released = true
 	switch t.phase {
 	case held:
-		t.phase, t.inTime = releasing, c.lease.fresh()
+		t.phase = releasing
 		t.send()
 	case waiting:
 		t.drop()
@@ -73,7 +72,7 @@ func (t *ticket) Release() {
 	case releasing, dropping:
 	}
 	// Nothing ran under a dropped ticket, so its caller need not outwait an outage.
-	if t.phase == dropping && c.state != Connected {
+	if t.phase == dropping && (c.state != Connected || t.overdue) {
 		t.tell(locks.Event{Type: locks.Released})
 	}
 }
@@ -86,7 +85,7 @@ func (t *ticket) send() {
 	case t.answer != nil:
 		c.link.send(&wire.Message{Type: wire.Query, ID: t.id})
 	case t.phase != waiting:
-		c.link.send(&wire.Message{Type: wire.Release, ID: t.id})
+		c.link.send(&wire.Message{Type: wire.Release, ID: t.id, Flags: wire.Held.If(t.phase == releasing)})
 	default:
 		m := wire.Message{Type: wire.Request, ID: t.id, Flags: wire.FlagsOf(t.ask.Options), Name: t.ask.Name, ClientID: t.ask.ClientID}
 		if !t.lodged {
@@ -125,12 +124,10 @@ func (t *ticket) grant(token uint64) {
 	t.tell(locks.Event{Type: locks.Granted, Token: token})
 }
 
-// rob handles a theft, of which the arbiter keeps a record until it is released.
+// rob handles a theft, of which the arbiter keeps a record until it is dropped.
 func (t *ticket) rob() {
 	if t.phase != dropping {
 		t.tell(locks.Event{Type: locks.Ended, Err: locks.ErrStolen})
-	}
-	if t.phase == waiting || t.phase == held {
 		t.drop()
 	}
 }

@@ -21,7 +21,7 @@ type Type uint8
 const (
 	Hello   Type = 1 // Version, Flags, Scope, Secret, Epoch, ClientID, IDs
 	Request Type = 2 // ID, Flags, Name, ClientID
-	Release Type = 3 // ID
+	Release Type = 3 // ID, Flags
 	Query   Type = 4 // ID
 	Renew   Type = 5
 	Goodbye Type = 6
@@ -44,7 +44,8 @@ const (
 type Flags uint8
 
 // Shared, IfAvailable and Steal belong to a Request, Shared and Held to an
-// Entry, and AcrossDevices to a Hello.
+// Entry, and AcrossDevices to a Hello. Held on a Release says that the tab
+// believes that it holds the lock.
 const (
 	Shared Flags = 1 << iota
 	IfAvailable
@@ -136,7 +137,10 @@ func (m *Message) fields(c *codec.Codec) {
 		c.Byte((*uint8)(&m.Flags))
 		c.String(&m.Name)
 		c.String(&m.ClientID)
-	case Release, Query, Released:
+	case Release:
+		c.Uint(&m.ID)
+		c.Byte((*uint8)(&m.Flags))
+	case Query, Released:
 		c.Uint(&m.ID)
 	case Welcome:
 		c.String(&m.Secret)

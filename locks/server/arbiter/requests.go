@@ -24,10 +24,7 @@ func (s *scope) receive(c *conn, m *wire.Message, nth uint64) {
 	case wire.Request:
 		s.request(c, m)
 	case wire.Release:
-		if l.requests[m.ID] != nil {
-			s.record(fact{kind: released, lease: l.key, id: m.ID})
-		}
-		s.tell(c, &wire.Message{Type: wire.Released, ID: m.ID})
+		s.release(c, m)
 	case wire.Query:
 		s.tell(c, &wire.Message{Type: wire.Snapshot, ID: m.ID, Entries: s.entries()})
 	default:
@@ -47,6 +44,16 @@ func (s *scope) request(c *conn, m *wire.Message) {
 		s.arbiter.refusals.Add(1)
 	}
 	s.tell(c, &wire.Message{Type: wire.Ended, ID: m.ID, Code: code, Reason: reason})
+}
+
+func (s *scope) release(c *conn, m *wire.Message) {
+	if r := c.lease.requests[m.ID]; r != nil {
+		if m.Flags.Has(wire.Held) && !r.place.Held() {
+			return // the notice of the theft may yet be lost; the tab answers it with another release
+		}
+		s.record(fact{kind: released, lease: c.key, id: m.ID})
+	}
+	s.tell(c, &wire.Message{Type: wire.Released, ID: m.ID})
 }
 
 // objection says why a request may not join the queue, or gives code zero.
