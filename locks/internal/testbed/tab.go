@@ -1,0 +1,195 @@
+package testbed
+
+import (
+	"net/http"
+	"sync"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/internal/serial"
+	"github.com/tabonce/tabonce/locks/internal/wire"
+	"github.com/tabonce/tabonce/locks/remote"
+)
+
+const (
+	url = "ws://app.test/tabonce/ws"
+	// Scope is the browser that tabs belong to unless a test says otherwise.
+	Scope = "one browser"
+)
+
+// A Tab is a real client on a Line of its own.
+type Tab struct {
+	*locks.Manager
+	*Line
+	Client *remote.Client
+
+	// These are read at each dial.
+	Scope  string
+	Header http.Header
+	// Tap, if set, sees each message just before the client does.
+	Tap func(wire.Message)
+
+	events  serial.Mutex
+	blocked bool
+	backlog []func()
+}
+
+// Tab opens a tab, which connects on first use.
+func (b *Bed) Tab() *Tab { return b.TabWith(remote.Config{}) }
+
+// TabWith is Tab with a configuration, whose Transport it sets.
+func (b *Bed) TabWith(cfg remote.Config) *Tab {
+	t := &Tab{Line: b.Line(), Scope: Scope, Header: http.Header{}}
+	cfg.Transport = t
+	t.Client = remote.New(cfg)
+	t.Manager = locks.New(t.Client)
+	b.Cleanup(t.Client.Close)
+	return t
+}
+
+// Block stops the tab hearing of anything, while its socket goes on answering
+// pings: as with a page whose main thread is busy. Its timers still run.
+func (t *Tab) Block() {
+	t.events.Lock()
+	defer t.events.Unlock()
+	t.blocked = true
+}
+
+// Unblock delivers what happened since Block.
+func (t *Tab) Unblock() {
+	t.events.Lock()
+	defer t.events.Unlock()
+	for _, event := range t.backlog {
+		t.events.Later(event)
+	}
+	t.blocked, t.backlog = false, nil
+}
+
+// Post runs event in the tab, now or once it is unblocked.
+func (t *Tab) Post(event func()) {
+	t.events.Lock()
+	defer t.events.Unlock()
+	if t.blocked {
+		t.backlog = append(t.backlog, event)
+	} else {
+		t.events.Later(event)
+	}
+}
+
+// Dial implements remote.Transport.
+func (t *Tab) Dial(to remote.Listener) remote.Conn {
+	transport := remote.WebSocket{URL: url, Scope: t.Scope, Header: t.Header.Clone(), HTTPClient: &http.Client{Transport: t.Line}}
+	return transport.Dial(listener{t, to})
+}
+
+type listener struct {
+	tab *Tab
+	to  remote.Listener
+}
+
+func (l listener) Opened(scope string) { l.tab.Post(func() { l.to.Opened(scope) }) }
+func (l listener) Closed(err error)    { l.tab.Post(func() { l.to.Closed(err) }) }
+
+func (l listener) Received(frame []byte) {
+	l.tab.Post(func() {
+		if l.tab.Tap != nil {
+			for _, m := range messages(frame) {
+				l.tab.Tap(m)
+			}
+		}
+		l.to.Received(frame)
+	})
+}
+
+// Snapshot is Query, for when it must succeed.
+func (t *Tab) Snapshot() locks.Snapshot {
+	t.bed.Helper()
+	snapshot, err := t.Query(t.bed.Context())
+	require.NoError(t.bed, err)
+	return snapshot
+}
+
+// A Claim is a request like one from JavaScript: it holds until it is released,
+// doubted or not.
+type Claim struct {
+	locks.Ticket
+
+	mu     sync.Mutex
+	events map[locks.EventType]locks.Event
+}
+
+// Enqueue makes a request and returns at once.
+func (t *Tab) Enqueue(name string, opts locks.Options) *Claim {
+	c := &Claim{events: map[locks.EventType]locks.Event{}}
+	c.Ticket = t.Client.Enqueue(locks.Ask{Name: name, Options: opts}, func(e locks.Event) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if _, repeated := c.events[e.Type]; repeated {
+			t.bed.Errorf("event %d came twice", e.Type)
+		}
+		c.events[e.Type] = e
+	})
+	return c
+}
+
+// Ask makes a request, and allows time for the answer.
+func (t *Tab) Ask(name string, opts locks.Options) *Claim {
+	defer t.bed.Settle()
+	return t.Enqueue(name, opts)
+}
+
+// Hold asks for a lock that must be free.
+func (t *Tab) Hold(name string) *Claim {
+	t.bed.Helper()
+	c := t.Ask(name, locks.Options{})
+	require.True(t.bed, c.Holds(), "not granted: %v", c.Err())
+	return c
+}
+
+// Await asks for a lock that must be taken.
+func (t *Tab) Await(name string) *Claim {
+	t.bed.Helper()
+	c := t.Ask(name, locks.Options{})
+	require.True(t.bed, c.Waits(), "not waiting: %v", c.Err())
+	return c
+}
+
+func (c *Claim) event(kind locks.EventType) (e locks.Event, seen bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e, seen = c.events[kind]
+	return e, seen
+}
+
+func (c *Claim) saw(kind locks.EventType) bool {
+	_, seen := c.event(kind)
+	return seen
+}
+
+// Waits reports that the request has had no answer.
+func (c *Claim) Waits() bool { return !c.saw(locks.Granted) && !c.Ended() && !c.Released() }
+
+// Holds reports that the lock was granted, and neither taken nor given back.
+func (c *Claim) Holds() bool { return c.saw(locks.Granted) && !c.Ended() && !c.Released() }
+
+// Doubted reports that a Go function's context would have been cancelled.
+func (c *Claim) Doubted() bool { return c.saw(locks.Doubted) }
+
+// Ended reports that the request was refused, or its lock taken.
+func (c *Claim) Ended() bool { return c.saw(locks.Ended) }
+
+// Released reports that a release was confirmed.
+func (c *Claim) Released() bool { return c.saw(locks.Released) }
+
+// Err is why the request ended.
+func (c *Claim) Err() error {
+	e, _ := c.event(locks.Ended)
+	return e.Err
+}
+
+// Token is that of the grant, or zero.
+func (c *Claim) Token() uint64 {
+	e, _ := c.event(locks.Granted)
+	return e.Token
+}

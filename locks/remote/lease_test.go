@@ -1,0 +1,325 @@
+//go:build !js
+
+package remote_test
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/internal/testbed"
+	"github.com/tabonce/tabonce/locks/remote"
+	"github.com/tabonce/tabonce/locks/server/arbiter"
+)
+
+const lease = testbed.Lease
+
+var (
+	ifAvailable = locks.Options{IfAvailable: true}
+	steal       = locks.Options{Steal: true}
+	outages     = map[string]testbed.Condition{"sockets break": testbed.Down, "sockets go silent": testbed.Silent}
+)
+
+func run(t *testing.T, test func(*testbed.Bed)) {
+	t.Helper()
+	testbed.Run(t, arbiter.Config{}, test)
+}
+
+func inEachOutage(t *testing.T, test func(*testbed.Bed, testbed.Condition)) {
+	t.Helper()
+	for name, outage := range outages {
+		t.Run(name, func(t *testing.T) { run(t, func(b *testbed.Bed) { test(b, outage) }) })
+	}
+}
+
+// freeze stops a tab's events and timers. Which of them come first on the thaw
+// is up to the browser.
+func freeze(b *testbed.Bed, tab *testbed.Tab) (thaw func(timersFirst bool)) {
+	tab.Block()
+	startTimers := tab.Client.StopTimers()
+	return func(timersFirst bool) {
+		if !timersFirst {
+			tab.Unblock()
+		}
+		startTimers()
+		b.Pass(0)
+		tab.Unblock()
+	}
+}
+
+func TestAHealthyHolderIsNeverDoubtedNorReconnected(t *testing.T) {
+	for _, delay := range []time.Duration{time.Millisecond, time.Second} {
+		run(t, func(b *testbed.Bed) {
+			tab := b.Tab()
+			tab.Delay = delay
+			holder := tab.Enqueue("job", locks.Options{})
+			b.Until(holder.Holds)
+			waiter := b.Tab().Await("job")
+			b.Pass(20 * lease)
+			assert.True(b, holder.Holds() && !holder.Doubted() && waiter.Waits())
+			assert.Equal(b, 1, tab.Sockets())
+		})
+	}
+}
+
+func TestAFrozenHolderKeepsItsLockAndItsContext(t *testing.T) {
+	for _, timersFirst := range []bool{false, true} {
+		run(t, func(b *testbed.Bed) {
+			tab := b.Tab()
+			holder, waiter := tab.Hold("job"), b.Tab().Await("job")
+			thaw := freeze(b, tab)
+			b.Pass(3 * lease)
+			thaw(timersFirst)
+			b.Pass(lease)
+			assert.True(b, holder.Holds() && waiter.Waits())
+			assert.False(b, holder.Doubted(), "it should have asked before it doubted")
+		})
+	}
+}
+
+func TestAGrantThatWaitedOutTheLeaseStartsNothing(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		first, sleeper := b.Tab().Hold("job"), b.Tab()
+		late, next := sleeper.Await("job"), b.Tab().Await("job")
+		thaw := freeze(b, sleeper)
+		first.Release()
+		b.Settle()
+		sleeper.Socket().Stall(true, true)
+		b.Until(next.Holds)
+
+		thaw(false)
+		b.Pass(lease)
+		require.True(b, late.Waits(), "its old grant is void")
+		next.Release()
+		b.Settle()
+		assert.Greater(b, late.Token(), next.Token())
+	})
+}
+
+func TestAHolderCutOffAloneIsCancelledBeforeTheWaiterRuns(t *testing.T) {
+	for offset := time.Duration(0); offset < lease/4; offset += lease / 16 {
+		inEachOutage(t, func(b *testbed.Bed, outage testbed.Condition) {
+			tab := b.Tab()
+			var waiter *testbed.Claim
+			err := tab.Request(b.Context(), "job", locks.Options{}, func(ctx context.Context, lock locks.Lock) error {
+				waiter = b.Tab().Await("job")
+				b.Pass(offset)
+				tab.Set(outage)
+				cut := time.Now()
+
+				<-ctx.Done()
+				require.ErrorIs(b, context.Cause(ctx), locks.ErrLost)
+				assert.Greater(b, b.Until(waiter.Holds), lease/10, "the margin between doubt and loss")
+				assert.InDelta(b, lease, time.Since(cut), float64(lease/4+lease/50))
+				assert.Greater(b, waiter.Token(), lock.Token)
+				return nil
+			})
+			require.ErrorIs(b, err, locks.ErrLost)
+
+			tab.Set(testbed.Up)
+			again := tab.Enqueue("job", locks.Options{})
+			waiter.Release()
+			b.Until(again.Holds)
+		})
+	}
+}
+
+func TestAPlainHoldEndsOnlyWhenTheArbiterSaysSo(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		tab := b.Tab()
+		holder, waiter := tab.Hold("job"), b.Tab().Await("job")
+		tab.Set(testbed.Down)
+		b.Pass(3 * lease)
+		require.True(b, waiter.Holds() && holder.Doubted() && !holder.Ended())
+		tab.Set(testbed.Up)
+		b.Until(holder.Ended)
+		require.ErrorIs(b, holder.Err(), locks.ErrLost)
+	})
+}
+
+func TestADoubtedLockIsReleasedOnlyWhenItsFunctionReturns(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		tab := b.Tab()
+		var waiter *testbed.Claim
+		err := tab.Request(b.Context(), "job", locks.Options{}, func(ctx context.Context, _ locks.Lock) error {
+			waiter = b.Tab().Await("job")
+			b.Kill(0)
+			<-ctx.Done()
+			b.Start(0)
+			b.Pass(3 * lease)
+			assert.True(b, waiter.Waits())
+			return nil
+		})
+		require.ErrorIs(b, err, locks.ErrLost)
+		b.Settle()
+		assert.True(b, waiter.Holds())
+	})
+}
+
+func TestABrowserCutOffAsAWholeLosesNothing(t *testing.T) {
+	for away := 3 * lease; away < 6*lease; away += lease / 3 {
+		inEachOutage(t, func(b *testbed.Bed, outage testbed.Condition) {
+			first, second := b.Tab(), b.Tab()
+			holder, waiter := first.Hold("job"), second.Await("job")
+			first.Set(outage)
+			second.Set(outage)
+			b.Pass(away)
+
+			second.Set(testbed.Up)
+			second.Client.Reconnect()
+			b.Settle()
+			require.Equal(b, remote.Connected, second.Client.State())
+			first.Set(testbed.Up) // and nothing nudges it
+			b.Pass(3 * lease)
+			require.True(b, holder.Holds() && waiter.Waits(), "after %v", away)
+		})
+	}
+}
+
+func TestTheFirstTabBackGivesTheOthersOneFullLease(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		first, second := b.Tab(), b.Tab()
+		first.Hold("job")
+		waiter := second.Await("job")
+		first.Set(testbed.Down)
+		second.Set(testbed.Down)
+		b.Pass(3 * lease)
+		second.Set(testbed.Up)
+		second.Client.Wake()
+		took := b.Until(waiter.Holds)
+		assert.GreaterOrEqual(b, took, lease)
+		assert.Less(b, took, lease+lease/3)
+	})
+}
+
+func TestTheFirstTabBackWakesAThrottledHolder(t *testing.T) {
+	for _, newcomer := range []bool{false, true} {
+		t.Run(fmt.Sprint("newcomer=", newcomer), func(t *testing.T) {
+			run(t, func(b *testbed.Bed) {
+				hidden := b.Tab()
+				holder, other := hidden.Hold("job"), b.TabWith(remote.Config{Nudge: hidden.Client.Wake})
+				if !newcomer {
+					other.Hold("other")
+				}
+				b.Kill(0)
+				b.Pass(lease)
+				hidden.Client.StopTimers()
+				b.Start(0)
+
+				waiter := other.Await("job")
+				b.Pass(3 * lease)
+				assert.True(b, holder.Holds() && waiter.Waits())
+			})
+		})
+	}
+}
+
+func TestARunningTabIsNudgedAboutAHolderThatOnlyPongs(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		var nudges atomic.Int32
+		cached := b.Tab()
+		cached.Hold("job")
+		b.TabWith(remote.Config{Nudge: func() { nudges.Add(1) }}).Await("job")
+		nudges.Store(0)
+		b.Pass(lease)
+		require.Zero(b, nudges.Load())
+
+		freeze(b, cached)
+		assert.Less(b, b.Until(func() bool { return nudges.Load() > 0 }), lease)
+	})
+}
+
+func TestGoodbyeFreesLocksAtOnce(t *testing.T) {
+	for name, leave := range map[string]func(*remote.Client){"Suspend": (*remote.Client).Suspend, "Close": (*remote.Client).Close} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(b *testbed.Bed) {
+				tab := b.Tab()
+				holder, waiter := tab.Hold("job"), b.Tab().Await("job")
+				leave(tab.Client)
+				require.ErrorIs(b, holder.Err(), locks.ErrLost)
+				b.Settle()
+				assert.True(b, waiter.Holds())
+			})
+		})
+	}
+}
+
+func TestASuspendedWaiterQueuesAgainOnResume(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		tab, other := b.Tab(), b.Tab()
+		holder, waiter := other.Hold("job"), tab.Await("job")
+		tab.Client.Suspend()
+		b.Pass(3 * lease)
+		require.Empty(b, other.Snapshot().Pending)
+		tab.Client.Resume()
+		holder.Release()
+		b.Settle()
+		assert.True(b, waiter.Holds())
+	})
+}
+
+func TestCloseCode1001FreesLocksAfterASecondAndFourRoundTrips(t *testing.T) {
+	for _, delay := range []time.Duration{time.Millisecond, 100 * time.Millisecond} {
+		run(t, func(b *testbed.Bed) {
+			tab := b.Tab()
+			tab.Delay = delay
+			b.Until(tab.Enqueue("job", locks.Options{}).Holds)
+			waiter := b.Tab().Await("job")
+			freeze(b, tab)
+			tab.Socket().GoAway()
+			assert.InDelta(b, delay+time.Second+4*2*delay, b.Until(waiter.Holds), float64(20*time.Millisecond))
+		})
+	}
+}
+
+func TestALiveTabSurvivesCloseCode1001(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		tab := b.Tab()
+		holder, waiter := tab.Hold("job"), b.Tab().Await("job")
+		tab.Set(testbed.Down)
+		b.Pass(lease / 3) // long enough for the backoff to grow
+		tab.Set(testbed.Up)
+		for range 3 {
+			b.Until(func() bool { return tab.Client.State() == remote.Connected })
+			tab.Socket().GoAway()
+			b.Settle()
+		}
+		b.Pass(3 * lease)
+		assert.True(b, holder.Holds() && waiter.Waits())
+	})
+}
+
+func TestALossThatIsLearnedAfterTheReleaseIsReported(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		tab := b.Tab()
+		err := tab.Request(b.Context(), "job", locks.Options{}, func(context.Context, locks.Lock) error {
+			waiter := b.Tab().Await("job")
+			tab.Socket().GoAway()
+			b.Pass(time.Millisecond)
+			tab.Set(testbed.Down)
+			b.Until(waiter.Holds) // long before this tab would doubt
+			tab.Set(testbed.Up)
+			return nil
+		})
+		require.ErrorIs(b, err, locks.ErrLost)
+	})
+}
+
+func TestATabThatChangesScopeLosesItsHoldsAndMovesItsWaiters(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		b.Tab().Hold("taken")
+		tab := b.Tab()
+		holder, waiter := tab.Hold("job"), tab.Await("taken")
+		tab.Scope = "after site data was cleared"
+		tab.Client.Reconnect()
+		b.Settle()
+		require.ErrorIs(b, holder.Err(), locks.ErrLost)
+		assert.True(b, waiter.Holds())
+	})
+}
