@@ -71,15 +71,27 @@ func (cs *census) remove(key leaseKey) {
 	}
 }
 
+// forgetSilent drops leases that have outlived their scope's retention, or else
+// have moved to another replica, which need not say so.
+func (cs *census) forgetSilent(longerThan time.Duration) {
+	for m := cs.all.longestSilent(); m != nil && time.Since(m.silentSince) > longerThan; m = cs.all.longestSilent() {
+		cs.remove(m.key)
+	}
+}
+
+func (g *group) longestSilent() (m *member) {
+	if front := g.silent.Front(); front != nil {
+		m, _ = front.Value.(*member)
+	}
+	return m
+}
+
 // evictDownTo ends silent leases until g has at most size, and reports whether
 // it got there. A lease is spared for as long as its tab may count on it.
 func (a *Arbiter) evictDownTo(size int, g *group) bool {
 	for g != nil && g.size > size {
-		if g.silent.Len() == 0 {
-			return false
-		}
-		m, _ := g.silent.Front().Value.(*member)
-		if time.Since(m.silentSince) < a.cfg.Lease {
+		m := g.longestSilent()
+		if m == nil || time.Since(m.silentSince) < a.cfg.Lease {
 			return false
 		}
 		a.census.remove(m.key)

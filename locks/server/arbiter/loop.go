@@ -161,6 +161,7 @@ func (a *Arbiter) sweep(ctx context.Context) {
 			return
 		case <-timer.C:
 		}
+		a.inbox.put(task{run: func(*scope) { a.census.forgetSilent(a.cfg.Retention) }})
 		before := time.Now().Add(-a.cfg.Retention - a.cfg.staleness()).UnixMicro()
 		idle, err := a.store.Idle(ctx, before, sweepBatch)
 		if err != nil && ctx.Err() == nil {
