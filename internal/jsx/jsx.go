@@ -65,7 +65,7 @@ func Listen(target safejs.Value, event string, fn func(event safejs.Value)) (sto
 	return listen(target, event, false, fn)
 }
 
-// Capture is Listen, ahead of the listeners of target and its descendants.
+// Capture is Listen, ahead of the listeners of target's descendants.
 func Capture(target safejs.Value, event string, fn func(event safejs.Value)) (stop func()) {
 	return listen(target, event, true, fn)
 }

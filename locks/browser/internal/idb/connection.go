@@ -33,11 +33,11 @@ func (db *DB) Open(ctx context.Context) error {
 
 // Delete deletes the database, after every connection to it has closed.
 func (db *DB) Delete() error {
-	factory, err := factory()
+	indexedDB, err := global()
 	if err != nil {
 		return classify(err)
 	}
-	request, err := factory.DeleteDatabase(db.Name)
+	request, err := jsx.Must(indexeddb.WrapFactory(safejs.Unsafe(indexedDB))).DeleteDatabase(db.Name)
 	if err != nil {
 		return classify(err)
 	}
@@ -92,22 +92,29 @@ func (db *DB) forget(conn *connection) (wasCurrent bool) {
 	return true
 }
 
-func factory() (*indexeddb.Factory, error) {
-	global, err := jsx.TryGet(safejs.Global(), "indexedDB")
-	if err != nil {
-		return nil, err
+func global() (safejs.Value, error) {
+	factory, err := jsx.TryGet(safejs.Global(), "indexedDB")
+	if err == nil && !jsx.Truthy(factory) {
+		err = errMissing
 	}
-	if !jsx.Truthy(global) {
-		return nil, errMissing
-	}
-	return indexeddb.WrapFactory(safejs.Unsafe(global))
+	return factory, err
 }
 
 func (db *DB) open(conn *connection) error {
-	factory, err := factory()
+	indexedDB, err := global()
 	if err != nil {
 		return err
 	}
+	raw, err := indexedDB.Call("open", db.Name, db.Version)
+	if err != nil {
+		return err
+	}
+	// go-indexeddb adopts the request only now, so that our listeners come before its own.
+	defer jsx.Listen(raw, "success", func(safejs.Value) { db.watch(conn, jsx.Get(raw, "result")) })()
+	adopt := jsx.Func(func([]safejs.Value) any { return raw })
+	defer adopt.Release()
+	factory := jsx.Must(indexeddb.WrapFactory(safejs.Unsafe(jsx.Must(safejs.ValueOf(map[string]any{"open": safejs.Unsafe(adopt.Value())})))))
+
 	listening, stop := context.WithCancel(context.Background())
 	defer stop()
 	request, err := factory.Open(listening, db.Name, db.Version, func(created *indexeddb.Database, from, _ uint) error {
@@ -121,18 +128,13 @@ func (db *DB) open(conn *connection) error {
 	if err != nil {
 		return err
 	}
-	opened, err := request.Await(listening)
-	if err != nil {
-		return err
-	}
-	conn.db = opened
-	db.watch(conn, safejs.Safe(jsx.Must(request.Request.Result())))
-	return nil
+	conn.db, err = request.Await(listening)
+	return err
 }
 
 // watch listens for good, as go-indexeddb does: transactions outlive a close.
 func (db *DB) watch(conn *connection, raw safejs.Value) {
-	jsx.Capture(raw, "versionchange", func(event safejs.Value) {
+	jsx.Listen(raw, "versionchange", func(event safejs.Value) {
 		jsx.Must(event.Call("stopImmediatePropagation")) // go-indexeddb's own listener logs
 		db.lose(conn)
 	})

@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -156,12 +158,16 @@ func TestItReopensAfterASilentClose(t *testing.T) {
 	assert.Equal(t, "v", get(t, db, "k"))
 }
 
-func TestItMakesWayForADeletionAndReopens(t *testing.T) {
+func TestItQuietlyMakesWayForADeletionAndReopens(t *testing.T) {
 	db, closes := newDB(), 0
 	db.OnClose = func() { closes++ }
+	var console strings.Builder
+	defer log.SetOutput(log.Writer())
+	log.SetOutput(&console)
 	require.NoError(t, put(t.Context(), db, "k", "v"))
 	require.NoError(t, (&idb.DB{Name: db.Name}).Delete())
 	assert.Equal(t, 1, closes)
+	assert.Empty(t, console.String())
 	assert.Equal(t, missing, get(t, db, "k"))
 }
 
