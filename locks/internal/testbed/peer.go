@@ -88,7 +88,7 @@ func messages(frame []byte) (all []wire.Message) {
 	for len(frame) > 0 {
 		m, rest, err := wire.Next(frame)
 		if err != nil {
-			panic("testbed: the arbiter sent a malformed frame")
+			panic("testbed: a malformed frame was sent")
 		}
 		all, frame = append(all, m), rest
 	}

@@ -27,7 +27,7 @@ type Tab struct {
 	// These are read at each dial.
 	Scope  string
 	Header http.Header
-	// Tap, if set, sees each message just before the client does.
+	// Tap, if set, sees each message that the client sends or is about to get.
 	Tap func(wire.Message)
 
 	events  serial.Mutex
@@ -80,7 +80,25 @@ func (t *Tab) Post(event func()) {
 // Dial implements remote.Transport.
 func (t *Tab) Dial(to remote.Listener) remote.Conn {
 	transport := remote.WebSocket{URL: url, Scope: t.Scope, Header: t.Header.Clone(), HTTPClient: &http.Client{Transport: t.Line}}
-	return transport.Dial(listener{t, to})
+	return conn{transport.Dial(listener{t, to}), t}
+}
+
+func (t *Tab) tap(frame []byte) {
+	if t.Tap != nil {
+		for _, m := range messages(frame) {
+			t.Tap(m)
+		}
+	}
+}
+
+type conn struct {
+	remote.Conn
+	tab *Tab
+}
+
+func (c conn) Send(frame []byte) {
+	c.tab.tap(frame)
+	c.Conn.Send(frame)
 }
 
 type listener struct {
@@ -93,11 +111,7 @@ func (l listener) Closed(err error)    { l.tab.Post(func() { l.to.Closed(err) })
 
 func (l listener) Received(frame []byte) {
 	l.tab.Post(func() {
-		if l.tab.Tap != nil {
-			for _, m := range messages(frame) {
-				l.tab.Tap(m)
-			}
-		}
+		l.tab.tap(frame)
 		l.to.Received(frame)
 	})
 }

@@ -1,0 +1,185 @@
+//go:build !js
+
+package remote_test
+
+import (
+	"time"
+
+	"github.com/tabonce/tabonce/locks/internal/testbed"
+)
+
+func (s *sim) injectFault(i int) {
+	tab := s.tabs[i]
+	switch s.IntN(12) {
+	case 0:
+		s.cut(tab)
+	case 1, 2:
+		s.stall(tab)
+	case 3:
+		s.goAway(tab)
+	case 4, 5:
+		s.freeze(tab)
+	case 6:
+		s.isolate(tab)
+	case 7:
+		s.suspend(tab)
+	case 8:
+		s.crash(i)
+	case 9:
+		s.cutOffBrowser()
+	case 10:
+		s.restart(s.IntN(len(s.stopped)))
+	case 11:
+		s.breakDisk()
+	}
+}
+
+// permit notes a fault that lasts for d, unless it could combine with another
+// to take the sheltered tab's lease. A fault of no tab is one of all.
+func (s *sim) permit(tab *simTab, d time.Duration, fault string) bool {
+	if s.shelter && (tab == nil || tab.sheltered) {
+		if time.Now().Before(s.calm) {
+			return false
+		}
+		s.calm = time.Now().Add(d + lease)
+	}
+	if tab != nil {
+		fault = tab.name + " " + fault
+	}
+	s.note("%s, for %v", fault, d.Round(time.Millisecond))
+	return true
+}
+
+func (s *sim) duration() time.Duration { return s.upTo(pick(s, time.Second, lease, 3*lease)) }
+
+func (s *sim) cut(tab *simTab) {
+	if s.permit(tab, 0, "is cut") {
+		tab.Socket().Cut()
+	}
+}
+
+// stall ends with old frames arriving late, or with their loss.
+func (s *sim) stall(tab *simTab) {
+	socket, d, way := tab.Socket(), s.duration(), s.IntN(3)
+	if s.permit(tab, min(d, lease/2), "stalls "+[]string{"up", "down", "both ways"}[way]) {
+		socket.Stall(way != 1, way != 0)
+		s.after(d, pick(s, socket.Cut, func() { socket.Stall(false, false) }))
+	}
+}
+
+func (s *sim) goAway(tab *simTab) {
+	if s.permit(tab, 0, "closes with 1001") {
+		tab.wentAway = true
+		tab.Socket().GoAway()
+	}
+}
+
+func (s *sim) freeze(tab *simTab) {
+	if d := s.duration(); !tab.frozen && s.permit(tab, d, "freezes") {
+		thaw := freeze(s.Bed, tab.Tab)
+		tab.frozen = true
+		tab.pauses = append(tab.pauses, [2]time.Time{time.Now(), time.Now().Add(d)})
+		s.after(d, func() {
+			s.note("%s thaws", tab.name)
+			tab.frozen, tab.pauses[len(tab.pauses)-1][1] = false, time.Now()
+			thaw(s.chance(2))
+		})
+	}
+}
+
+func (s *sim) isolate(tab *simTab) {
+	d, outage := s.duration(), pick(s, testbed.Down, testbed.Silent)
+	if tab.sheltered {
+		d, outage = s.upTo(lease/2), testbed.Down
+	}
+	if s.permit(tab, d, "is cut off") {
+		s.unplug(tab, outage, d)
+	}
+}
+
+func (s *sim) cutOffBrowser() {
+	d, outage := lease/2+s.duration(), pick(s, testbed.Down, testbed.Silent)
+	if s.permit(nil, d+lease/2, "the browser is cut off") {
+		for _, tab := range s.tabs {
+			s.unplug(tab, outage, d+s.upTo(lease/4))
+		}
+	}
+}
+
+func (s *sim) unplug(tab *simTab, outage testbed.Condition, d time.Duration) {
+	tab.outages++
+	tab.Set(outage)
+	s.after(d, func() {
+		if tab.outages--; tab.outages == 0 {
+			s.note("%s is back", tab.name)
+			tab.Set(testbed.Up)
+		}
+	})
+}
+
+func (s *sim) suspend(tab *simTab) {
+	if d := s.duration(); !tab.sheltered && !tab.frozen && s.permit(tab, d, "is suspended") {
+		s.forfeit(tab)
+		tab.Client.Suspend()
+		s.after(d, func() { tab.Post(tab.Client.Resume) })
+	}
+}
+
+func (s *sim) crash(i int) {
+	if tab := s.tabs[i]; !tab.sheltered && !tab.frozen && tab.outages == 0 && s.permit(tab, 0, "crashes") {
+		freeze(s.Bed, tab.Tab)
+		s.bury(tab)
+		pick(s, tab.Socket().Cut, tab.Socket().GoAway, func() { tab.Set(testbed.Silent) })()
+		s.after(3*lease, func() { tab.Set(testbed.Down) }) // lest a stall's repair bring its pongs back
+		s.open(i)
+	}
+}
+
+func (s *sim) restart(i int) {
+	d, how := s.duration(), pick(s, "stopped", "killed")
+	if s.powerCuts {
+		how = "without power"
+	}
+	if s.stopped[i] || !s.permit(nil, d+lease/2, "a replica is "+how) {
+		return
+	}
+	s.stopped[i] = true
+	if how == "stopped" {
+		s.Stop(i)
+	} else {
+		s.Kill(i)
+	}
+	if s.powerCuts {
+		s.Disk.LosePower()
+		s.lostPower = true
+	}
+	s.after(d, func() {
+		s.note("a replica starts")
+		s.stopped[i] = false
+		s.Start(i)
+	})
+}
+
+func (s *sim) breakDisk() {
+	d, faults, how := s.duration(), s.disk, pick(s, "full", "ambiguous", "slow", "behind the time")
+	switch how {
+	case "full":
+		faults.Full = true
+	case "ambiguous":
+		faults.Ambiguous = true
+	case "slow":
+		faults.Latency = s.upTo(lease / 40)
+	default:
+		faults.Skew = -time.Minute
+	}
+	if s.diskFault || !s.permit(nil, d, "the store is "+how) {
+		return
+	}
+	s.diskFault = true
+	s.Disk.Set(faults)
+	s.after(d, func() {
+		s.note("the store works")
+		s.diskFault = false
+		s.Disk.Set(s.disk)
+	})
+}

@@ -1,0 +1,216 @@
+//go:build !js
+
+package remote_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/internal/testbed"
+	"github.com/tabonce/tabonce/locks/remote"
+	"github.com/tabonce/tabonce/locks/server/arbiter"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 1, "the simulation's first seed")
+	seeds     = flag.Uint64("seeds", 300, "how many seeds to simulate")
+)
+
+const (
+	simSteps     = 150
+	simRetention = time.Hour
+)
+
+var simNames = []string{"a", "b"}
+
+// TestSimulation plays random calls and faults on real clients and arbiters.
+// A seed fixes the dice, but not Go's scheduler nor the clients' jitter, so a
+// failure may take a few runs to come back.
+func TestSimulation(t *testing.T) {
+	for seed := *firstSeed; seed < *firstSeed+*seeds && !t.Failed(); seed++ {
+		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
+			s := newSim(seed)
+			defer func() {
+				if t.Failed() {
+					t.Logf("%s\nrerun: go test ./locks/remote -run Simulation -seed %d -seeds 1 -count 20", s.story.String(), seed)
+				}
+			}()
+			testbed.RunReplicas(t, len(s.stopped), arbiter.Config{Retention: simRetention}, s.play)
+			s.checkEvents(t)
+			s.checkExclusion(t)
+			s.checkTokens(t)
+			// A power cut may bring back a released lock until its tab resumes:
+			// safe, but not in the spec.
+			if !s.lostPower {
+				s.checkAgainstSpec(t)
+			}
+		})
+	}
+}
+
+// A sim is one run. Only its own goroutine acts, and only when all others wait.
+type sim struct {
+	*testbed.Bed
+	*rand.Rand
+	history
+	tabs    [4]*simTab
+	opened  int
+	repairs []repair // soonest first
+
+	// With shelter, tab 0 meets only faults that a holder must survive, and one
+	// at a time.
+	shelter bool
+	calm    time.Time
+
+	nudges, powerCuts    bool
+	disk                 testbed.Faults // when it is working
+	stopped              []bool         // for each replica
+	diskFault, lostPower bool
+}
+
+type repair struct {
+	due time.Time
+	do  func()
+}
+
+func newSim(seed uint64) *sim {
+	s := &sim{Rand: rand.New(rand.NewPCG(seed, 0))}
+	s.stopped = make([]bool, pick(s, 1, 1, 2, 3))
+	s.shelter, s.nudges, s.disk.NoHints = s.chance(2), s.chance(2), s.chance(2)
+	s.powerCuts = len(s.stopped) == 1 && s.chance(4)
+	return s
+}
+
+func pick[T any](s *sim, choices ...T) T { return choices[s.IntN(len(choices))] }
+
+func (s *sim) chance(oneIn int) bool { return s.IntN(oneIn) == 0 }
+
+func (s *sim) upTo(most time.Duration) time.Duration { return time.Duration(s.Int64N(int64(most))) + 1 }
+
+func (s *sim) play(b *testbed.Bed) {
+	s.Bed, s.start = b, time.Now()
+	s.note("replicas=%d shelter=%v nudges=%v %+v", len(s.stopped), s.shelter, s.nudges, s.disk)
+	s.Disk.Set(s.disk)
+	for i := range s.tabs {
+		s.open(i)
+	}
+	for range simSteps {
+		// Short pauses put calls and faults inside each other's round trips.
+		s.advance(s.upTo(pick(s, time.Microsecond, 10*time.Millisecond, 100*time.Millisecond, time.Second, lease/3)))
+		if i := s.IntN(len(s.tabs)); s.chance(5) {
+			s.injectFault(i)
+		} else if !s.tabs[i].frozen {
+			s.work(s.tabs[i])
+		}
+	}
+	s.drain()
+	s.checkNothingIsLeft()
+}
+
+func (s *sim) open(i int) {
+	tab := &simTab{name: fmt.Sprint("tab", s.opened), sheltered: s.shelter && i == 0}
+	// Looking around after each outage narrows down what may have happened in it.
+	cfg := remote.Config{OnState: func(state remote.State) {
+		if state == remote.Connected {
+			s.query(tab)
+		}
+	}}
+	if s.nudges {
+		cfg.Nudge = s.wakeAll
+	}
+	tab.Tab = s.TabWith(cfg)
+	tab.Delay = s.upTo(pick(s, time.Millisecond, 40*time.Millisecond))
+	s.opened++
+	s.watch(tab)
+	s.tabs[i] = tab
+}
+
+func (s *sim) after(d time.Duration, do func()) {
+	s.repairs = append(s.repairs, repair{time.Now().Add(d), do})
+	slices.SortStableFunc(s.repairs, func(a, b repair) int { return a.due.Compare(b.due) })
+}
+
+func (s *sim) advance(d time.Duration) {
+	end := time.Now().Add(d)
+	for len(s.repairs) > 0 && !s.repairs[0].due.After(end) {
+		next := s.repairs[0]
+		s.repairs = s.repairs[1:]
+		s.Pass(time.Until(next.due))
+		next.do()
+	}
+	s.Pass(time.Until(end))
+}
+
+func (s *sim) work(tab *simTab) {
+	open := s.unreleased(tab)
+	answered := slices.DeleteFunc(slices.Clone(open), (*request).waits)
+	switch {
+	case s.chance(6):
+		s.query(tab)
+	case len(answered) > 0 && s.chance(2):
+		s.release(pick(s, answered...))
+	case len(open) >= 3 || len(open) > 0 && s.chance(10):
+		s.release(pick(s, open...))
+	default:
+		ask := locks.Ask{Name: pick(s, simNames...)}
+		if ask.Steal = s.chance(12); !ask.Steal {
+			ask.Mode, ask.IfAvailable = pick(s, locks.Exclusive, locks.Exclusive, locks.Shared), s.chance(6)
+		}
+		s.ask(tab, ask)
+	}
+}
+
+// drain mends every fault, and releases each lock as it is granted.
+func (s *sim) drain() {
+	for len(s.repairs) > 0 {
+		s.advance(time.Until(s.repairs[0].due))
+	}
+	s.note("all is mended")
+	for deadline, busy := time.Now().Add(10*lease), true; busy; s.advance(lease / 10) {
+		require.True(s, time.Now().Before(deadline), "a request never settled")
+		busy = false
+		for _, r := range s.requests {
+			if !r.tab.crashed && !r.waits() && !r.releasing.happened() {
+				s.release(r)
+			}
+			busy = busy || !r.tab.crashed && !r.released.happened()
+		}
+	}
+}
+
+func (s *sim) checkNothingIsLeft() {
+	for _, tab := range s.tabs {
+		tab.Socket().Cut() // an idle tab has no cause to notice that it is half open
+	}
+	s.advance(lease)
+	for _, tab := range s.tabs {
+		s.query(tab)
+	}
+	s.advance(2 * lease)
+	for _, tab := range s.tabs {
+		assert.Zero(s, tab.Snapshot(), "requests are left in the arbiter")
+		assert.Zero(s, tab.Client.Tickets(), "tickets are left in %s", tab.name)
+		tab.Client.Close()
+	}
+	s.advance(2 * lease)
+	assert.Zero(s, len(s.Disk.Logs()), "the scope is left in the store")
+	for i := range s.stopped {
+		assert.Zero(s, s.Arbiter(i).Stats().Connections, "connections are left")
+		assert.Zero(s, reflect.ValueOf(s.Arbiter(i)).Elem().FieldByName("scopes").Len(), "the scope is left in a cache")
+	}
+	// A replica need not hear that another has ended a lease.
+	s.advance(2 * simRetention)
+	for i := range s.stopped {
+		assert.Zero(s, s.Arbiter(i).Stats().Leases, "leases are left counted")
+	}
+}
