@@ -88,10 +88,10 @@ func (t *memoryTicket) Release() {
 		return
 	}
 	t.released = true
+	t.tell(locks.Event{Type: locks.Released})
 	for _, next := range t.browser.table.Remove(&t.place) {
 		next.Owner.grant()
 	}
-	t.tell(locks.Event{Type: locks.Released})
 }
 
 func (t *memoryTicket) grant() {

@@ -47,13 +47,15 @@ func (s *scope) request(c *conn, m *wire.Message) {
 }
 
 func (s *scope) release(c *conn, m *wire.Message) {
-	if r := c.lease.requests[m.ID]; r != nil {
-		if m.Flags.Has(wire.Held) && !r.place.Held() {
-			return // the notice of the theft may yet be lost; the tab answers it with another release
-		}
+	r := c.lease.requests[m.ID]
+	if r != nil && m.Flags.Has(wire.Held) && !r.place.Held() {
+		return // the notice of the theft may yet be lost; the tab answers it with another release
+	}
+	// As with native locks, a request settles before its successor starts.
+	s.tell(c, &wire.Message{Type: wire.Released, ID: m.ID})
+	if r != nil {
 		s.record(fact{kind: released, lease: c.key, id: m.ID})
 	}
-	s.tell(c, &wire.Message{Type: wire.Released, ID: m.ID})
 }
 
 // objection says why a request may not join the queue, or gives code zero.
