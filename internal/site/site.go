@@ -1,0 +1,13 @@
+// Package site gives the commands the files that browsers load. With the build
+// tag embed they are inside the binary. Without it, as after `go install`, they
+// are built at start-up, since no build output is committed.
+package site
+
+// A Part is a set of files that are served together.
+type Part string
+
+// The parts.
+const (
+	Library Part = "library"
+	Demo    Part = "demo"
+)

@@ -1,0 +1,45 @@
+import { once } from "node:events";
+import { createServer, request } from "node:http";
+import { connect } from "node:net";
+import { origins } from "./server.mjs";
+
+/**
+ * An HTTP server in front of another. It logs each path in `requests`, and passes on
+ * all but those in `routes`: a handler, or {status, type, headers, body}.
+ */
+export async function startFront(port, routes = {}) {
+  const requests = [];
+  const sockets = new Set();
+  const route = (req) => {
+    const { pathname } = new URL(req.url, "http://front");
+    requests.push(pathname);
+    return routes[pathname];
+  };
+  const pass = (req, res) => {
+    const onward = request({ host: "127.0.0.1", port, method: req.method, path: req.url, headers: req.headers });
+    onward.on("response", (answer) => answer.pipe(res.writeHead(answer.statusCode, answer.headers)));
+    req.pipe(onward.on("error", () => res.destroy()));
+  };
+  const server = createServer((req, res) => {
+    const own = route(req) ?? pass;
+    if (typeof own === "function") return own(req, res, pass);
+    res.writeHead(own.status ?? 200, { "Content-Type": own.type ?? "text/html; charset=utf-8", ...own.headers }).end(own.body);
+  });
+  server.on("connection", (socket) => sockets.add(socket.on("close", () => sockets.delete(socket))));
+  server.on("upgrade", (req, socket) => {
+    socket.on("error", () => {});
+    const own = route(req);
+    if (own) return socket.end(`HTTP/1.1 ${own.status ?? 404} No\r\nContent-Length: 0\r\n\r\n`);
+    const onward = connect({ host: "127.0.0.1", port, noDelay: true }).on("error", () => socket.destroy());
+    const headers = Object.entries(req.headers).map(([name, value]) => `${name}: ${value}\r\n`);
+    onward.write(`GET ${req.url} HTTP/1.1\r\n${headers.join("")}\r\n`);
+    socket.on("close", () => onward.end());
+    socket.pipe(onward).pipe(socket);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const close = () => {
+    server.close();
+    for (const socket of sockets) socket.destroy();
+  };
+  return { ...origins(server.address().port), routes, requests, close };
+}

@@ -1,0 +1,6 @@
+export { launchChromium, launchFirefox, openTab } from "./browsers.mjs";
+export { startFront } from "./front.mjs";
+export { buildGo, freePort, root, startProcess, tempDir } from "./processes.mjs";
+export { startProxy } from "./proxy.mjs";
+export { origins, startServer } from "./server.mjs";
+export { sleep, waitFor } from "./wait.mjs";
