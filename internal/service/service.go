@@ -15,20 +15,22 @@ import (
 	"github.com/tabonce/tabonce/internal/cli"
 	"github.com/tabonce/tabonce/internal/site"
 	"github.com/tabonce/tabonce/locks/server/arbiter"
+	"github.com/tabonce/tabonce/locks/server/postgres"
 	"github.com/tabonce/tabonce/locks/server/sqlite"
 )
 
 // Settings are what both commands can be told.
 type Settings struct {
-	Data     string
-	Postgres string
-	Arbiter  arbiter.Config
+	Data                     string
+	Postgres, PostgresListen string
+	Arbiter                  arbiter.Config
 }
 
 // Define adds the flags that fill s.
 func (s *Settings) Define(flags *flag.FlagSet) {
 	flags.StringVar(&s.Data, "data", ".tabonce", "the `folder` for what is kept between runs")
 	flags.StringVar(&s.Postgres, "postgres", "", "the `URL` of a PostgreSQL database to use in place of SQLite")
+	flags.StringVar(&s.PostgresListen, "postgres-listen", "", "a direct `URL` for LISTEN, if -postgres leads to a pooler")
 	flags.DurationVar(&s.Arbiter.Lease, "lease", 10*time.Second, "how long a tab that is cut off keeps its locks")
 	flags.Var((*cli.List)(&s.Arbiter.Origins), "origins", "other `origins` whose pages may use the arbiter, such as https://app.example.com")
 }
@@ -66,7 +68,10 @@ func Start(ctx context.Context, s Settings) (*Service, error) {
 	return service, nil
 }
 
-func openStore(_ context.Context, s Settings) (store, error) {
+func openStore(ctx context.Context, s Settings) (store, error) {
+	if s.Postgres != "" {
+		return postgres.OpenLocks(ctx, s.Postgres, postgres.LocksOptions{ListenURL: s.PostgresListen})
+	}
 	return sqlite.OpenLocks(filepath.Join(s.Data, "locks.db"))
 }
 

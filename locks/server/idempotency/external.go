@@ -1,0 +1,161 @@
+package idempotency
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// ErrNotUnknown means that Settle was given a key whose outcome is not unknown.
+var ErrNotUnknown = errors.New("the key has no unknown outcome to settle")
+
+// An External guards handlers whose effects are outside the store's database.
+type External[Tx any] struct{ gate *gate[Tx] }
+
+// NewExternal returns the middleware for effects that cannot be rolled back.
+func NewExternal[Tx any](store Store[Tx], principal Principal, opts Options) *External[Tx] {
+	return &External[Tx]{newGate(store, principal, opts)}
+}
+
+// Wrap runs next at most once for each key, and replays every outcome, 5xx too,
+// unless next calls NothingHappened. So that an effect is not cut short, next's
+// context outlives the client's connection. GET, HEAD and OPTIONS pass through.
+func (e *External[Tx]) Wrap(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet || r.Method == http.MethodHead || r.Method == http.MethodOptions {
+			next.ServeHTTP(w, r)
+			return
+		}
+		e.gate.serve(w, r, func(c *call) (*Response, error) { return e.first(r, c, next) })
+	})
+}
+
+type harmlessKey struct{}
+
+// NothingHappened tells External that the handler of r had no effect, so its
+// response is not kept and a retry runs afresh.
+func NothingHappened(r *http.Request) {
+	if harmless, ok := r.Context().Value(harmlessKey{}).(*atomic.Bool); ok {
+		harmless.Store(true)
+	}
+}
+
+func (e *External[Tx]) first(r *http.Request, c *call, next http.Handler) (response *Response, err error) {
+	g, owner := e.gate, rand.Text()
+	var harmless atomic.Bool
+	ctx := context.WithValue(context.WithoutCancel(r.Context()), harmlessKey{}, &harmless)
+	err = g.store.Update(ctx, c.id, false, func(_ Tx, data []byte) (row *Row, err error) {
+		if data == nil {
+			return claimRow(c, owner, g.ClaimTimeout), nil
+		}
+		response, err = g.repeat(c, data)
+		return nil, err
+	})
+	if err != nil || response != nil {
+		return response, err
+	}
+
+	stopRenewing := e.renew(ctx, c, owner)
+	final := claimRow(c, owner, 0) // stands if next panics
+	defer func() {
+		stopRenewing()
+		if harmless.Load() {
+			final = &Row{}
+		}
+		e.replace(ctx, c, owner, final)
+	}()
+	rec := newRecorder(g.ResponseBytes)
+	next.ServeHTTP(rec, r.WithContext(ctx))
+	response, fits := rec.finish()
+	if !fits {
+		response = problemf(http.StatusInternalServerError, "Response is too large",
+			"The request was carried out with status %d, but a response may have only %d bytes.", response.Status, g.ResponseBytes)
+	}
+	final = g.outcome(c.fingerprint, response)
+	return response, nil
+}
+
+func claimRow(c *call, owner string, timeout time.Duration) *Row {
+	until := uint64(time.Now().Add(timeout).UnixMilli())
+	return &Row{Data: (&record{fingerprint: c.fingerprint, claim: &claim{c.key, owner, until}}).encode()}
+}
+
+func (e *External[Tx]) renew(ctx context.Context, c *call, owner string) (stop func()) {
+	ticker, stopped := time.NewTicker(e.gate.ClaimTimeout/3), make(chan struct{})
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
+		for {
+			select {
+			case <-ticker.C:
+				e.replace(ctx, c, owner, claimRow(c, owner, e.gate.ClaimTimeout))
+			case <-stopped:
+				return
+			}
+		}
+	})
+	return func() {
+		ticker.Stop()
+		close(stopped)
+		renewing.Wait()
+	}
+}
+
+// replace writes over the owner's claim, unless that has been settled. If it
+// fails, the claim runs out and the outcome is unknown, which is safe.
+func (e *External[Tx]) replace(ctx context.Context, c *call, owner string, row *Row) {
+	err := e.gate.store.Update(ctx, c.id, true, func(_ Tx, data []byte) (*Row, error) {
+		if rec, err := decode(data); err != nil || rec.claim == nil || rec.claim.owner != owner {
+			return nil, errors.New("the claim was settled while its handler ran")
+		}
+		return row, nil
+	})
+	if err != nil {
+		e.gate.Logger.Error("idempotency: cannot update a claim", "path", c.key.Path, "error", err)
+	}
+}
+
+// Unknown lists the keys whose handlers were interrupted.
+func (e *External[Tx]) Unknown(ctx context.Context) (keys []Key, err error) {
+	claims, err := e.gate.store.Claims(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, data := range claims {
+		rec, err := decode(data)
+		if err != nil {
+			return nil, err
+		}
+		if rec.claim != nil && !rec.claim.live() {
+			keys = append(keys, rec.claim.key)
+		}
+	}
+	return keys, nil
+}
+
+// Settle ends an unknown outcome with the response to replay from now on. Nil
+// says that nothing happened, so the next request with the key runs afresh.
+func (e *External[Tx]) Settle(ctx context.Context, key Key, response *Response) error {
+	if response != nil && !validStatus(response.Status) {
+		return fmt.Errorf("idempotency: %d is not the status of a response", response.Status)
+	}
+	return e.gate.store.Update(ctx, key.id(), true, func(_ Tx, data []byte) (*Row, error) {
+		if data == nil {
+			return nil, ErrNotUnknown
+		}
+		switch rec, err := decode(data); {
+		case err != nil:
+			return nil, err
+		case rec.claim == nil || rec.claim.live():
+			return nil, ErrNotUnknown
+		case response == nil:
+			return &Row{}, nil
+		default:
+			return e.gate.outcome(rec.fingerprint, response), nil
+		}
+	})
+}

@@ -1,0 +1,30 @@
+// Package chore runs a store's housekeeping.
+package chore
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+)
+
+// Hourly calls work now and then every hour, until stop is called.
+func Hourly(name string, work func(context.Context) error) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		for ctx.Err() == nil {
+			if err := work(ctx); err != nil && ctx.Err() == nil {
+				slog.Error("tabonce: housekeeping failed", "chore", name, "error", err)
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(time.Hour):
+			}
+		}
+	})
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}

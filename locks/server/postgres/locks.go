@@ -1,0 +1,170 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/tabonce/tabonce/locks/server/arbiter"
+)
+
+const locksFormat1 = `
+CREATE TABLE tabonce_log (
+	scope bytea NOT NULL,
+	seq   bigint NOT NULL,
+	data  bytea NOT NULL,
+	PRIMARY KEY (scope, seq)
+);
+CREATE TABLE tabonce_floor (seq bigint NOT NULL);
+INSERT INTO tabonce_floor VALUES (0)`
+
+const (
+	// A replica that stalls must not keep scopes locked. And the log is tiny
+	// when first planned for, which must not fix a plan that scans it.
+	settings = `SELECT set_config('idle_in_transaction_session_timeout', '2s', true),
+		set_config('enable_seqscan', 'off', true), set_config('plan_cache_mode', 'force_generic_plan', true)`
+	lockScopes = `SELECT count(pg_advisory_xact_lock(key)) FROM unnest($1::bigint[]) key`
+	readClock  = `SELECT clock_timestamp(), (SELECT seq FROM tabonce_floor)`
+	// readTails starts at each cursor's own entry, without its data, or at the
+	// beginning if that entry is gone.
+	readTails = `SELECT c.n, l.seq, CASE WHEN l.seq <> c.seq THEN l.data END
+		FROM unnest($1::bytea[], $2::bigint[]) WITH ORDINALITY c(scope, seq, n),
+		LATERAL (SELECT seq, data FROM tabonce_log WHERE scope = c.scope
+			AND seq >= coalesce((SELECT seq FROM tabonce_log WHERE scope = c.scope AND seq = c.seq), 0) ORDER BY seq) l
+		ORDER BY c.n, l.seq`
+	appendEntries = `INSERT INTO tabonce_log SELECT * FROM unnest($1::bytea[], $2::bigint[], $3::bytea[])`
+)
+
+// LocksOptions adjust OpenLocks.
+type LocksOptions struct {
+	// ListenURL is a direct connection for LISTEN, needed if the main URL leads
+	// to a pooler in transaction mode.
+	ListenURL string
+}
+
+// Locks is an arbiter.Store for any number of arbiters.
+type Locks struct {
+	pool    *pgxpool.Pool
+	listen  *pgx.ConnConfig
+	replica string // tells this store's notifications from others'
+}
+
+// OpenLocks connects to the database at url, and creates its tables if need be.
+func OpenLocks(ctx context.Context, url string, opts LocksOptions) (*Locks, error) {
+	listen, err := pgxpool.ParseConfig(cmp.Or(opts.ListenURL, url))
+	if err != nil {
+		return nil, fmt.Errorf("open the lock store: %w", err)
+	}
+	pool, err := connect(ctx, url, "locks", locksFormat1)
+	if err != nil {
+		return nil, fmt.Errorf("open the lock store: %w", err)
+	}
+	return &Locks{pool: pool, listen: listen.ConnConfig, replica: rand.Text()}, nil
+}
+
+// Close closes the connections. Shut the arbiter down first.
+func (s *Locks) Close() error {
+	s.pool.Close()
+	return nil
+}
+
+// Update implements arbiter.Store in two round trips: lock and read, then write and commit.
+func (s *Locks) Update(ctx context.Context, cursors []arbiter.Cursor, decide func(time.Time, []arbiter.Tail) []arbiter.Write) error {
+	conn, err := s.pool.Acquire(ctx)
+	if err != nil {
+		return err
+	}
+	defer release(ctx, conn)
+	now, tails, err := read(ctx, conn, cursors)
+	if err != nil {
+		return err
+	}
+	return conn.SendBatch(ctx, s.commit(decide(now, tails))).Close()
+}
+
+func read(ctx context.Context, conn *pgxpool.Conn, cursors []arbiter.Cursor) (now time.Time, tails []arbiter.Tail, err error) {
+	var keys, seqs []int64
+	var scopes [][]byte
+	for _, c := range cursors {
+		keys, scopes, seqs = append(keys, lockKey(c.Scope[:])), append(scopes, c.Scope[:]), append(seqs, c.Seq)
+	}
+	slices.Sort(keys) // the same order on every replica, so none deadlock
+
+	var floor int64
+	var batch pgx.Batch
+	batch.Queue(begin)
+	batch.Queue(durable)
+	batch.Queue(settings)
+	batch.Queue(lockScopes, keys)
+	batch.Queue(readClock).QueryRow(func(row pgx.Row) error { return row.Scan(&now, &floor) })
+	batch.Queue(readTails, scopes, seqs).Query(func(rows pgx.Rows) error {
+		tails = slices.Repeat([]arbiter.Tail{{Whole: true, Floor: floor}}, len(cursors))
+		var n int
+		var e arbiter.Entry
+		_, err := pgx.ForEachRow(rows, []any{&n, &e.Seq, &e.Data}, func() error {
+			tail := &tails[n-1]
+			if tail.Floor = 0; e.Seq == cursors[n-1].Seq {
+				tail.Whole = false
+			} else {
+				tail.Entries = append(tail.Entries, e)
+			}
+			return nil
+		})
+		return err
+	})
+	err = conn.SendBatch(ctx, &batch).Close()
+	return now, tails, err
+}
+
+func (s *Locks) commit(writes []arbiter.Write) *pgx.Batch {
+	var (
+		batch         pgx.Batch
+		scopes, datas [][]byte
+		seqs          []int64
+		changed       []string
+		floor         int64
+	)
+	for _, w := range writes {
+		for _, e := range w.Append {
+			scopes, seqs, datas = append(scopes, w.Scope[:]), append(seqs, e.Seq), append(datas, e.Data)
+		}
+		if w.Trim > 0 {
+			batch.Queue(`DELETE FROM tabonce_log WHERE scope = $1 AND seq < $2`, w.Scope[:], w.Trim)
+		}
+		if len(w.Append) == 0 {
+			floor = max(floor, w.Trim)
+		}
+		if w.Weight > arbiter.Renewal {
+			changed = append(changed, hex.EncodeToString(w.Scope[:]))
+		}
+	}
+	if len(scopes) > 0 {
+		batch.Queue(appendEntries, scopes, seqs, datas)
+	}
+	for chunk := range slices.Chunk(changed, scopesPerHint) {
+		batch.Queue(`SELECT pg_notify($1, $2)`, channel, s.hint(chunk))
+	}
+	if floor > 0 { // last, since all replicas share this row
+		batch.Queue(`UPDATE tabonce_floor SET seq = greatest(seq, $1)`, floor)
+	}
+	batch.Queue(`COMMIT`)
+	return &batch
+}
+
+// Idle implements arbiter.Store.
+func (s *Locks) Idle(ctx context.Context, before int64, limit int) ([]arbiter.ScopeID, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT scope FROM tabonce_log GROUP BY scope HAVING max(seq) < $1 LIMIT $2`, before, limit)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (id arbiter.ScopeID, err error) {
+		var scope []byte
+		err = row.Scan(&scope)
+		copy(id[:], scope)
+		return id, err
+	})
+}
