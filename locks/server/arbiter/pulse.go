@@ -73,15 +73,14 @@ func (c *conn) beat() (asked bool) {
 	return asked
 }
 
-// ping waits for the browser's pong, and drops a connection that gives none.
+// ping waits for the browser's pong, and drops a connection that gives none or
+// does not even take the ping.
 func (c *conn) ping() (answered bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), c.arbiter.cfg.Lease)
 	defer cancel()
 	sent := time.Now()
 	if err := c.ws.Ping(ctx); err != nil {
-		if ctx.Err() != nil {
-			_ = c.ws.CloseNow()
-		}
+		_ = c.ws.CloseNow()
 		return false
 	}
 	c.mu.Lock()
