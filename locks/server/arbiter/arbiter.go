@@ -34,9 +34,10 @@ type Arbiter struct {
 	scopes map[ScopeID]*scope
 	census census
 
-	inbox inbox
-	stop  context.CancelFunc
-	loops sync.WaitGroup
+	inbox   inbox
+	stop    context.CancelFunc
+	stopped <-chan struct{}
+	loops   sync.WaitGroup
 
 	mu       sync.Mutex
 	conns    map[*conn]struct{}
@@ -61,7 +62,7 @@ func New(store Store, cfg Config) (*Arbiter, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	a := &Arbiter{
-		cfg: cfg, origins: origins, store: store, stop: stop,
+		cfg: cfg, origins: origins, store: store, stop: stop, stopped: ctx.Done(),
 		scopes: map[ScopeID]*scope{}, conns: map[*conn]struct{}{},
 		inbox: inbox{ready: make(chan struct{}, 1)},
 	}
@@ -115,6 +116,8 @@ func (a *Arbiter) roundTrip(ctx context.Context) error {
 	select {
 	case err := <-done:
 		return err
+	case <-a.stopped:
+		return errShutDown
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
