@@ -18,6 +18,8 @@ const (
 	// departGrace is how long a tab that closed with code 1001 has to show
 	// that it is still there, beyond four round trips.
 	departGrace = time.Second
+	// fullScopeLeases is how many leases long a scope that turned a tab away stays cached.
+	fullScopeLeases = 6
 )
 
 // Config sets up an Arbiter. The zero value is right for most servers.

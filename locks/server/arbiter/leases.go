@@ -56,10 +56,11 @@ func (s *scope) makeRoom(c *conn) (refusal *wire.Message) {
 		return refuse(wire.Unsupported, "%v", s.unreadable)
 	}
 	if len(s.leases) >= a.cfg.Limits.TabsPerScope {
-		// This tab is a witness too, or dead tabs could fill the scope for good.
-		s.witness(s.now)
-		s.keepUntil = time.Now().Add(a.cfg.Lease / 2)
+		// Silent tabs make room with no witness, or they could fill the scope for
+		// good. Loading the scope renews them, so it stays for this tab's next try.
 		s.expire()
+		s.keepUntil = time.Now().Add(fullScopeLeases * a.cfg.Lease)
+		a.after(fullScopeLeases*a.cfg.Lease, s.id, func(*scope) {})
 	}
 	switch {
 	case len(s.leases) >= a.cfg.Limits.TabsPerScope:
