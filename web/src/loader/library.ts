@@ -2,7 +2,7 @@
 
 import type { Config, Program } from "../api";
 import type { Library, Runtime, Session } from "../contract";
-import { client, inBrowser } from "./client";
+import { checkClient, client, inBrowser } from "./client";
 
 /** Where the files and the arbiter are, unless configured otherwise. */
 export interface Places {
@@ -102,13 +102,13 @@ export function withSession(use: (session: Session) => void, fail: (error: DOMEx
   );
 }
 
-export function run(wasm: string | URL): Promise<Program> {
+export async function run(wasm: string | URL): Promise<Program> {
+  checkClient();
   return load(wasm, (runtime, module) => runtime.run(module));
 }
 
 async function load<T>(wasm: string | URL, start: (runtime: Runtime, module: WebAssembly.Module) => Promise<T>) {
   try {
-    if (!inBrowser) throw new Error("this is not a browser");
     if (!globalThis.WebAssembly) throw new Error("this browser has no WebAssembly, or has it turned off");
     // Browsers remember a failed import by its URL, and may have cached a bad response.
     const importing = import(/* @vite-ignore */ /* webpackIgnore: true */ `${places.runtime}#${failures}`);

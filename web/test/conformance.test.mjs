@@ -1,0 +1,74 @@
+// One suite and one set of random plays, on native locks and on the polyfill. Native is the oracle.
+
+import assert from "node:assert/strict";
+import { after, before, describe, test } from "node:test";
+import { launchChromium, launchFirefox, openTab, startFront, startServer } from "./harness/index.mjs";
+
+let server;
+let otherPort;
+before(async () => {
+  server = await startServer({ pages: import.meta.dirname });
+  otherPort = await startFront(server.port);
+});
+after(() => Promise.all([server.stop(), otherPort.close()]));
+
+const runners = {
+  page: async (context) => (await import("./suite.js")).runCases(context),
+  worker: (context) =>
+    new Promise((resolve, reject) => {
+      const worker = new Worker("worker.js");
+      worker.onmessage = ({ data }) => resolve(data);
+      worker.onerror = ({ message }) => reject(new Error(message));
+      worker.postMessage(context);
+    }),
+};
+
+for (const [name, launch] of [
+  ["chromium", launchChromium],
+  ["firefox", launchFirefox],
+]) {
+  describe(name, () => {
+    let browser;
+    before(async () => {
+      browser = await launch();
+    });
+    after(() => browser.close());
+
+    async function open(t, native) {
+      const tab = await openTab(browser, `${native ? server.secure : server.insecure}/conformance/page.html`);
+      t.after(() => tab.close());
+      const facts = await tab.evaluate(() => [isSecureContext, String(navigator.locks.request).includes("[native code]")]);
+      assert.deepEqual(facts, [native, native]);
+      return tab;
+    }
+
+    for (const native of [true, false]) {
+      for (const [place, run] of Object.entries(runners)) {
+        test(`${native ? "native locks conform" : "the polyfill conforms"} in a ${place}`, async (t) => {
+          const tab = await open(t, native);
+          const otherOrigin = native ? otherPort.secure : otherPort.insecure;
+          const results = await tab.evaluate(run, { browser: name, native, otherOrigin });
+          for (const { title, error } of results) await t.test(title, () => assert.equal(error, undefined));
+          assert.ok(results.length > 60);
+        });
+      }
+    }
+
+    // SEED=n plays that seed alone, and SEEDS=n plays more of them.
+    test("random plays leave the same trace on native locks and on the polyfill", async (t) => {
+      const tabs = [await open(t, true), await open(t, false)];
+      const { SEED, SEEDS = 12 } = process.env;
+      const seeds = SEED ? [Number(SEED)] : Array.from({ length: SEEDS }, (_, i) => i + 1);
+      const play = async (...args) => (await import("./play.js")).play(...args);
+      let seen = "";
+      for (const seed of seeds) {
+        const [native, polyfill] = await Promise.all(tabs.map((tab) => tab.evaluate(play, seed, 60, name === "chromium")));
+        await t.test(`seed ${seed}`, () => assert.deepEqual(polyfill, native));
+        seen += JSON.stringify(native);
+      }
+      for (const outcome of SEED ? [] : ["with null", "value of", "thrown by", "abort of", "AbortError", "NotSupportedError"]) {
+        assert.ok(seen.includes(outcome), `no play had the outcome "${outcome}"`);
+      }
+    });
+  });
+}
