@@ -96,13 +96,15 @@ func openArbiter(opts Options, onState func(remote.State)) locks.Backend {
 	t := &transport{url: opts.URL}
 	others := &siblings{}
 	client := remote.New(remote.Config{
-		Transport: t, ClientID: opts.ClientID, AcrossDevices: opts.AcrossDevices, OnState: onState, Nudge: others.nudge,
+		Transport: t, ClientID: opts.ClientID, AcrossDevices: opts.AcrossDevices,
+		OnState: onState, Nudge: others.nudge, WhenAwake: whenAwake,
 	})
 	if !opts.AcrossDevices {
 		t.scope = newScope(client.Reconnect)
 	}
-	others.join(client.Wake)
+	wake := whenAwake(client.Wake)
+	others.join(wake)
 	onPageTransition(client.Suspend, client.Resume)
-	onSignOfLife(client.Wake)
+	onSignOfLife(wake)
 	return client
 }

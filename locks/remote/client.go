@@ -45,6 +45,10 @@ type Config struct {
 	// Nudge should make the scope's other tabs call Wake. It is called on each
 	// connection, and when the arbiter finds a tab with requests suspended.
 	Nudge func()
+	// WhenAwake, if set, wraps the client's check of its deadlines so that it
+	// waits until the connection can be heard. A frozen page cannot hear it, yet
+	// some events still run that page's Go timers.
+	WhenAwake func(check func()) func()
 }
 
 // State is the condition of the connection.
@@ -68,6 +72,7 @@ type Client struct {
 
 	lease    lease
 	watchdog *time.Timer // runs while there are tickets
+	check    func()      // what the watchdog calls
 
 	state    State
 	link     *link       // the connection, or the attempt at one
@@ -84,7 +89,12 @@ func New(cfg Config) *Client {
 	if cfg.ClientID == "" {
 		cfg.ClientID = fmt.Sprintf("%016x%016x", rand.Uint64(), rand.Uint64())
 	}
-	return &Client{cfg: cfg, tickets: map[uint64]*ticket{}, state: Idle}
+	c := &Client{cfg: cfg, tickets: map[uint64]*ticket{}, state: Idle}
+	c.check = c.patrol
+	if cfg.WhenAwake != nil {
+		c.check = cfg.WhenAwake(c.patrol)
+	}
+	return c
 }
 
 // Kind implements locks.Backend.

@@ -95,15 +95,17 @@ func (c *Client) watch() {
 	if c.lease.secret == "" {
 		period = firstBackoff // the real lease may be far shorter than the usual one
 	}
-	c.watchdog = time.AfterFunc(period, func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.watchdog = nil
-		c.checkDial()
-		c.checkLease()
-		c.checkTickets()
-		c.watch()
-	})
+	c.watchdog = time.AfterFunc(period, c.check)
+}
+
+func (c *Client) patrol() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.watchdog = nil
+	c.checkDial()
+	c.checkLease()
+	c.checkTickets()
+	c.watch()
 }
 
 // checkLease asks before it doubts, by resuming on a new connection. So a tab
