@@ -1,0 +1,99 @@
+// The stage on which faults happen: one server and one browser, and a profile for each test.
+import assert from "node:assert/strict";
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { buildGo, openTab, root, startProxy, startServer, tempDir, waitFor } from "../harness/index.mjs";
+
+export const LEASE = 2_000;
+/** A lease that outlasts any test's patience, so that no test passes because it ran out. */
+export const ENDLESS_LEASE = 120_000;
+export const BACK_ENDS = ["native", "server"];
+
+let pages;
+async function buildPages() {
+  const dir = tempDir();
+  cpSync(join(root, "web/test/faults/pages"), dir, { recursive: true });
+  cpSync(await buildGo("./web/test/faults/holder", { wasm: true }), join(dir, "holder.wasm"));
+  return dir;
+}
+
+/** Any origin is admitted, so that each tab can reach the arbiter through a proxy of its own. */
+export async function serve(lease) {
+  pages ??= buildPages();
+  return startServer({ pages: await pages, lease, args: ["-origins", "*"] });
+}
+
+class Tab {
+  constructor(page, proxy) {
+    this.page = page;
+    this.proxy = proxy;
+  }
+
+  act(action, ...args) {
+    return this.page.evaluate((name, rest) => actions[name](...rest), action, args);
+  }
+
+  async notes(...kinds) {
+    const notes = await this.page.evaluate(() => JSON.parse(sessionStorage.notes ?? "[]"));
+    return notes.filter((note) => kinds.includes(note.what));
+  }
+
+  /** The course of the tab's requests, in words. */
+  async story() {
+    const notes = await this.notes("granted", "cancelled", "released", "rejected", "leading", "stopped");
+    return notes.map((note) => note.what);
+  }
+
+  /** Waits for the nth note of a kind, across any navigation. */
+  until(what, nth = 1) {
+    return waitFor(`note ${nth} of "${what}"`, async () => (await this.notes(what).catch(() => []))[nth - 1]);
+  }
+
+  untilWaiting() {
+    return waitFor("a request to be queued", () => this.page.evaluate(async () => (await navigator.locks.query()).pending.length));
+  }
+
+  async lifecycle(state) {
+    this.session ??= await this.page.createCDPSession();
+    await this.session.send("Page.setWebLifecycleState", { state });
+  }
+}
+
+/** A new profile in the browser, which is closed when the test ends. */
+export async function openProfile(t, browser, server, backEnd = "server") {
+  const context = await browser.createBrowserContext();
+  t.after(() => context.close());
+  return profileOf(t, context, server, backEnd);
+}
+
+export function profileOf(t, context, server, backEnd = "server") {
+  const origin = backEnd === "native" ? server.secure : server.insecure;
+  const profile = {
+    async open() {
+      const proxy = await startProxy(server.port);
+      t.after(proxy.close);
+      const page = await openTab(context, `${origin}/tab.html?arbiter=${proxy.insecure}/tabonce/ws`);
+      assert.equal(await page.evaluate(() => isSecureContext), backEnd === "native");
+      return new Tab(page, proxy);
+    },
+
+    /** One tab that has the lock by the given action, and another that waits for it. */
+    async holderAndWaiter(hold = ["hold"], wait = [hold.at(-1)]) {
+      const holder = await profile.open();
+      await holder.act(...hold);
+      await holder.until(hold.includes("lead") ? "leading" : "granted");
+      const waiter = await profile.open();
+      await waiter.act(...wait);
+      await waiter.untilWaiting();
+      return [holder, waiter];
+    },
+  };
+  return profile;
+}
+
+/** Checks that the holder has held all along, and can still hand over. */
+export async function assertKeptUntilReleased(holder, waiter) {
+  assert.deepEqual([await holder.story(), await waiter.story()], [["granted"], []]);
+  await holder.act("release");
+  await Promise.all([holder.until("released"), waiter.until("granted")]);
+}

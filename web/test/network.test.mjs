@@ -1,0 +1,168 @@
+import assert from "node:assert/strict";
+import { after, before, describe, test } from "node:test";
+import { assertKeptUntilReleased, BACK_ENDS, LEASE, openProfile, profileOf, serve } from "./faults/stage.mjs";
+import { launchChromium, openTab, sleep, startFront, waitFor } from "./harness/index.mjs";
+
+let chromium, server;
+before(async () => {
+  [chromium, server] = await Promise.all([launchChromium(), serve(LEASE)]);
+});
+after(() => Promise.all([chromium?.close(), server?.stop()]));
+
+const tryLock = (tab, name) => tab.page.evaluate((n) => navigator.locks.request(n, { ifAvailable: true }, Boolean), name);
+const connected = (tab) => waitFor("an answer", () => tab.page.evaluate(() => navigator.locks.query().catch(() => false)));
+
+/** Adds to a counter by a read and a later write, which loses counts unless the lock excludes. */
+function count(page, times) {
+  return page.evaluate(async (n) => {
+    const settled = (request) => new Promise((resolve) => request.addEventListener("success", () => resolve(request.result)));
+    const opening = indexedDB.open("counter");
+    opening.onupgradeneeded = () => opening.result.createObjectStore("counter");
+    const db = await settled(opening);
+    const store = (mode) => db.transaction("counter", mode, { durability: "relaxed" }).objectStore("counter");
+    let last;
+    for (let i = 0; i < n; i++) {
+      await navigator.locks.request("counter", async () => {
+        last = ((await settled(store("readonly").get("n"))) ?? 0) + 1;
+        await settled(store("readwrite").put(last, "n"));
+      });
+    }
+    return last;
+  }, times);
+}
+
+for (const backEnd of BACK_ENDS) {
+  test(`four tabs count to 800 on ${backEnd} locks`, async (t) => {
+    const profile = await openProfile(t, chromium, server, backEnd);
+    const tabs = await Promise.all([1, 2, 3, 4].map(profile.open));
+    assert.equal(Math.max(...(await Promise.all(tabs.map((tab) => count(tab.page, 200))))), 800);
+    assert.deepEqual(tabs.flatMap((tab) => tab.page.errors), []);
+  });
+}
+
+test("no grant is lost, doubled or leaked while connections are cut", async (t) => {
+  const profile = await openProfile(t, chromium, server);
+  const tabs = await Promise.all([1, 2].map(profile.open));
+  await Promise.all(tabs.map(connected));
+  let cuts = 0;
+  const cutter = setInterval(() => tabs[cuts++ % 2].proxy.cut(), 130);
+  t.after(() => clearInterval(cutter));
+  let total = 0;
+  while (tabs.some((tab) => tab.proxy.accepted < 6)) {
+    total += 100;
+    assert.equal(Math.max(...(await Promise.all(tabs.map((tab) => count(tab.page, 50))))), total);
+  }
+  clearInterval(cutter);
+  assert.deepEqual(await connected(tabs[0]), { held: [], pending: [] });
+});
+
+describe("outages", { concurrency: true }, () => {
+  for (const fault of ["refuse", "stall"]) {
+    test(`a whole browser that is cut off (${fault}) loses nothing, though the waiter is back first`, async (t) => {
+      const [holder, waiter] = await (await openProfile(t, chromium, server)).holderAndWaiter();
+      await holder.page.bringToFront();
+      for (const tab of [holder, waiter]) tab.proxy[fault]();
+      await assert.rejects(tryLock(waiter, "free"), /unavailable/);
+      await sleep(3 * LEASE - 3_000);
+      waiter.proxy.heal();
+      await connected(waiter);
+      holder.proxy.heal();
+      await sleep(1.5 * LEASE);
+      await assertKeptUntilReleased(holder, waiter);
+    });
+  }
+
+  test("a holder that is cut off alone is cancelled before the waiter gets a higher token", async (t) => {
+    const [holder, waiter] = await (await openProfile(t, chromium, server)).holderAndWaiter(["holdInGo"]);
+    await holder.page.bringToFront(); // a hidden tab's timers are too coarse for so short a lease
+    holder.proxy.stall();
+    const [granted, cancelled] = [await waiter.until("granted"), await holder.until("cancelled")];
+    assert.match(cancelled.detail, /lock was lost/);
+    assert.ok(cancelled.at < granted.at);
+    assert.ok(granted.detail > (await holder.until("granted")).detail);
+  });
+
+  test("a plain holder that is cut off alone hears of its loss from the arbiter", async (t) => {
+    const [holder, waiter] = await (await openProfile(t, chromium, server)).holderAndWaiter();
+    holder.proxy.refuse();
+    await waiter.until("granted");
+    assert.deepEqual(await holder.story(), ["granted"]);
+    holder.proxy.heal();
+    assert.equal((await holder.until("rejected")).detail, "AbortError");
+  });
+
+  for (const signal of ["SIGTERM", "SIGKILL"]) {
+    test(`after ${signal} and a restart, holders hold, waiters are served and free names are granted`, async (t) => {
+      const own = await serve(LEASE);
+      t.after(() => own.stop());
+      const [holder, waiter] = await (await openProfile(t, chromium, own)).holderAndWaiter();
+      assert.equal(await own.stop(signal), signal === "SIGTERM" ? 0 : null);
+      await sleep(1.5 * LEASE);
+      await own.start();
+      await connected(waiter);
+      assert.deepEqual([await tryLock(waiter, "free"), await tryLock(waiter, "lock")], [true, false]);
+      await sleep(1.5 * LEASE);
+      await assertKeptUntilReleased(holder, waiter);
+    });
+  }
+});
+
+describe("scopes", () => {
+  test("two profiles never block or see each other", async (t) => {
+    const other = await launchChromium();
+    t.after(() => other.close());
+    const tabs = await Promise.all([chromium, other].map((browser) => profileOf(t, browser, server).open()));
+    for (const tab of tabs) {
+      await tab.act("hold");
+      await tab.until("granted");
+    }
+    const [first, second] = await Promise.all(tabs.map(connected));
+    assert.deepEqual([first.held.length, second.held.length], [1, 1]);
+    assert.notEqual(first.held[0].clientId, second.held[0].clientId);
+  });
+
+  test("when site data is cleared, open tabs share the new scope with new tabs", async (t) => {
+    const profile = await openProfile(t, chromium, server);
+    const [holder, waiter] = await profile.holderAndWaiter();
+    const session = await holder.page.createCDPSession();
+    await session.send("Storage.clearDataForOrigin", { origin: server.insecure, storageTypes: "indexeddb" });
+    await Promise.all([holder.until("rejected"), waiter.until("granted")]);
+    assert.equal(await tryLock(await profile.open(), "lock"), false);
+  });
+});
+
+describe("a socket that cannot open", () => {
+  const ask = async (t, routes) => {
+    const front = await startFront(server.port, routes);
+    routes["/"] ??= { body: '<script src="/tabonce/tabonce.js"></script>' };
+    t.after(front.close);
+    const page = await openTab(chromium, front.insecure);
+    t.after(() => page.close());
+    return page.evaluate(() => navigator.locks.request(`${Math.random()}`, () => "granted").catch((error) => error.message));
+  };
+
+  test("names a proxy that drops the Upgrade header", async (t) => {
+    assert.match(await ask(t, { "/tabonce/ws": (req, res, pass) => pass(req, res) }), /must pass on the Upgrade header/);
+  });
+
+  test("names a Content-Security-Policy that forbids it", async (t) => {
+    const headers = { "Content-Security-Policy": "connect-src 'self'" };
+    const body = `<script src="/tabonce/tabonce.js" data-arbiter="ws://other.test:${server.port}/tabonce/ws"></script>`;
+    assert.match(await ask(t, { "/": { headers, body } }), /connect-src forbids ws:\/\/other\.test/);
+  });
+
+  test("names a server that wants a sign-in", async (t) => {
+    assert.match(await ask(t, { "/tabonce/ws": { status: 401 } }), /refused.*401/);
+  });
+
+  test("waits while a proxy says that the arbiter is down", async (t) => {
+    let refusals = 3;
+    const routes = {
+      get "/tabonce/ws"() {
+        return refusals-- > 0 ? { status: 502 } : undefined;
+      },
+    };
+    assert.equal(await ask(t, routes), "granted");
+    assert.ok(refusals < 0);
+  });
+});
