@@ -84,10 +84,16 @@ func cancelledWaiterLeavesTheQueue(s *scene) {
 }
 
 func cancelledWriterLetsReadersIn(s *scene) {
-	s.ask(s.a, shared).holds()
+	first := s.ask(s.a, shared).holds()
 	writer, reader := s.ask(s.b, exclusive), s.ask(s.c, shared)
 	s.expect("S|XS")
 	writer.cancel(errCaller)
+	require.ErrorIs(s, writer.result(), errCaller)
+	if s.a.Kind() == locks.Native {
+		first.release() // Chromium departs from the spec: it looks at the line only now
+		reader.holds()
+		return
+	}
 	reader.holds()
 	s.expect("SS|")
 }
