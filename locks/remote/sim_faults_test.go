@@ -119,7 +119,7 @@ func (s *sim) unplug(tab *simTab, outage testbed.Condition, d time.Duration) {
 
 func (s *sim) suspend(tab *simTab) {
 	if d := s.duration(); !tab.sheltered && !tab.frozen && s.permit(tab, d, "is suspended") {
-		s.forfeit(tab)
+		s.locked(func() { s.forfeit(tab) })
 		tab.Client.Suspend()
 		s.after(d, func() { tab.Post(tab.Client.Resume) })
 	}

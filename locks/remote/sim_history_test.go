@@ -94,10 +94,15 @@ type query struct {
 	err             error
 }
 
-func (h *history) note(format string, args ...any) moment {
+func (h *history) locked(do func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.mark(format, args...)
+	do()
+}
+
+func (h *history) note(format string, args ...any) (now moment) {
+	h.locked(func() { now = h.mark(format, args...) })
+	return now
 }
 
 func (h *history) mark(format string, args ...any) moment {
@@ -109,8 +114,10 @@ func (h *history) mark(format string, args ...any) moment {
 // watch notes what callers are not told: when a request leaves the tab, and
 // when the tab's lease turns out to be over.
 func (h *history) watch(tab *simTab) {
-	h.watched = append(h.watched, tab)
+	h.locked(func() { h.watched = append(h.watched, tab) })
 	tab.Tap = func(m wire.Message) {
+		h.mu.Lock()
+		defer h.mu.Unlock()
 		if m.Type == wire.Request {
 			h.send(m.ClientID)
 		}
@@ -119,7 +126,7 @@ func (h *history) watch(tab *simTab) {
 		}
 		if tab.secret != "" && tab.secret != m.Secret {
 			h.forfeit(tab)
-			now := h.note("%s has a new lease", tab.name)
+			now := h.mark("%s has a new lease", tab.name)
 			tab.barriers = append(tab.barriers, [2]int64{now.tick, now.tick})
 		}
 		tab.secret = m.Secret
@@ -127,8 +134,6 @@ func (h *history) watch(tab *simTab) {
 }
 
 func (h *history) send(id string) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
 	for _, r := range h.requests {
 		if r.ClientID == id && !r.underway() {
 			r.trips = append(r.trips, trip{sent: h.mark("\t%s is sent", id)})
@@ -137,14 +142,14 @@ func (h *history) send(id string) {
 }
 
 func (h *history) wakeAll() {
-	for _, tab := range h.watched {
+	var tabs []*simTab
+	h.locked(func() { tabs = h.watched })
+	for _, tab := range tabs {
 		tab.Post(tab.Client.Wake)
 	}
 }
 
 func (h *history) forfeit(tab *simTab) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
 	now := h.mark("%s is without its lease", tab.name)
 	for _, r := range h.requests {
 		if r.tab == tab && r.underway() && !r.released.happened() {
@@ -170,18 +175,17 @@ func (h *history) unreleased(tab *simTab) []*request {
 func (h *history) ask(tab *simTab, ask locks.Ask) {
 	ask.ClientID = fmt.Sprint("r", len(h.requests))
 	r := &request{Ask: ask, tab: tab, asked: h.note("%s asks %s: %s %+v", tab.name, ask.ClientID, ask.Name, ask.Options)}
-	h.requests = append(h.requests, r)
-	r.ticket = tab.Client.Enqueue(ask, func(e locks.Event) {
-		if !tab.crashed {
-			h.record(r, e)
-		}
-	})
+	h.locked(func() { h.requests = append(h.requests, r) })
+	r.ticket = tab.Client.Enqueue(ask, func(e locks.Event) { h.record(r, e) })
 }
 
 func (h *history) record(r *request, e locks.Event) {
 	connected := r.tab.Client.State() == remote.Connected
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if r.tab.crashed {
+		return
+	}
 	at := []*moment{&r.granted, &r.doubted, &r.ended, &r.released}[e.Type]
 	if at.happened() || r.released.happened() || e.Type == locks.Granted && r.ended.happened() {
 		h.disorder = append(h.disorder, r.ClientID)
@@ -206,11 +210,11 @@ func (h *history) release(r *request) {
 
 func (h *history) query(tab *simTab) {
 	q := &query{tab: tab, asked: h.note("%s queries", tab.name)}
-	h.mu.Lock()
-	h.queries = append(h.queries, q)
-	h.mu.Unlock()
+	h.locked(func() { h.queries = append(h.queries, q) })
 	tab.Client.Query(func(snapshot locks.Snapshot, err error) {
-		q.answered, q.snapshot, q.err = h.note("\t%s sees %v %v", tab.name, snapshot, err), snapshot, err
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		q.answered, q.snapshot, q.err = h.mark("\t%s sees %v %v", tab.name, snapshot, err), snapshot, err
 		if err == nil {
 			tab.barriers = append(tab.barriers, [2]int64{q.asked.tick, q.answered.tick})
 		}

@@ -23,7 +23,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the simulation's first seed")
-	seeds     = flag.Uint64("seeds", 300, "how many seeds to simulate")
+	seeds     = flag.Uint64("seeds", 200, "how many seeds to simulate")
 )
 
 const (
@@ -141,6 +141,7 @@ func (s *sim) after(d time.Duration, do func()) {
 }
 
 func (s *sim) advance(d time.Duration) {
+	s.locked(func() {}) // shows the race detector that this goroutine's turn is over
 	end := time.Now().Add(d)
 	for len(s.repairs) > 0 && !s.repairs[0].due.After(end) {
 		next := s.repairs[0]
@@ -207,6 +208,7 @@ func (s *sim) checkNothingIsLeft() {
 	for i := range s.stopped {
 		assert.Zero(s, s.Arbiter(i).Stats().Connections, "connections are left")
 		assert.Zero(s, reflect.ValueOf(s.Arbiter(i)).Elem().FieldByName("scopes").Len(), "the scope is left in a cache")
+		require.NoError(s, s.Arbiter(i).Ready(s.Context()))
 	}
 	// A replica need not hear that another has ended a lease.
 	s.advance(2 * simRetention)

@@ -1,0 +1,220 @@
+//go:build !js
+
+package arbiter_test
+
+import (
+	"context"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/coder/websocket"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/internal/testbed"
+	"github.com/tabonce/tabonce/locks/remote"
+	"github.com/tabonce/tabonce/locks/server/arbiter"
+)
+
+func TestARestartLosesNoHoldAndStallsNoFreeName(t *testing.T) {
+	for name, stop := range map[string]func(*testbed.Bed){
+		"shutdown":  func(b *testbed.Bed) { b.Stop(0) },
+		"kill":      func(b *testbed.Bed) { b.Kill(0) },
+		"power cut": func(b *testbed.Bed) { b.Kill(0); b.Disk.LosePower() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(b *testbed.Bed) {
+				holder, waiter := b.Tab().Hold("job"), b.Tab().Await("job")
+				stop(b)
+				b.Pass(3 * lease)
+				b.Start(0)
+				newcomer := b.Tab()
+				newcomer.Hold("free")
+				later := newcomer.Await("job")
+
+				b.Pass(3 * lease)
+				require.True(b, holder.Holds() && waiter.Waits() && later.Waits())
+				if name == "power cut" { // which may lose a place in the line
+					later.Release()
+				}
+				holder.Release()
+				b.Settle()
+				assert.Greater(b, waiter.Token(), holder.Token())
+			})
+		})
+	}
+}
+
+func TestShutdownClosesWith1012AndCanBeRepeated(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		a := b.Arbiter(0)
+		peer, _ := holdByHand(b)
+		require.NoError(b, a.Ready(b.Context()))
+		go b.Stop(0)
+		peer.ExpectClose(websocket.StatusServiceRestart)
+		b.Settle()
+		require.Error(b, a.Ready(b.Context()))
+
+		ctx, cancel := context.WithTimeout(b.Context(), lease)
+		defer cancel()
+		require.NoError(b, a.Shutdown(ctx))
+		require.NoError(b, ctx.Err())
+	})
+}
+
+func TestAGrantIsAnnouncedOnlyOnceStored(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		tab := b.Tab()
+		tab.Snapshot()
+		b.Disk.Set(testbed.Faults{Latency: time.Second / 2})
+		assert.GreaterOrEqual(b, b.Until(tab.Enqueue("job", exclusive).Holds), time.Second)
+	})
+}
+
+func TestConcurrentGrantsShareACommit(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		var tabs []*testbed.Tab
+		for i := range 50 {
+			tabs = append(tabs, elsewhere(b, strconv.Itoa(i)))
+			tabs[i].Snapshot()
+		}
+		b.Disk.Set(testbed.Faults{Latency: time.Millisecond})
+		before := b.Arbiter(0).Stats()
+		for _, tab := range tabs {
+			tab.Enqueue("job", exclusive)
+		}
+		b.Settle()
+		after := b.Arbiter(0).Stats()
+		assert.EqualValues(b, 50, after.Grants-before.Grants)
+		assert.LessOrEqual(b, after.Commits-before.Commits, int64(2))
+	})
+}
+
+func TestAFailingStoreAcknowledgesNothingAndRecovers(t *testing.T) {
+	for name, faults := range map[string]testbed.Faults{"full": {Full: true}, "ambiguous": {Ambiguous: true}} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(b *testbed.Bed) {
+				first, second := b.Tab(), b.Tab()
+				kept, given := first.Hold("kept"), first.Hold("given")
+				blocked, heir := second.Await("kept"), second.Await("given")
+
+				b.Disk.Set(faults)
+				given.Release()
+				fresh := second.Enqueue("free", exclusive)
+				b.Pass(3 * lease)
+				require.True(b, heir.Waits() && fresh.Waits() && !given.Released())
+				assert.Positive(b, b.Arbiter(0).Stats().StoreErrors)
+
+				b.Disk.Set(testbed.Faults{})
+				b.Pass(lease)
+				assert.True(b, heir.Holds() && fresh.Holds() && given.Released())
+				assert.True(b, kept.Holds() && blocked.Waits())
+				assert.Len(b, first.Snapshot().Held, 3)
+			})
+		})
+	}
+}
+
+func TestTokensGrowThoughTheClockIsSetBack(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		last := uint64(time.Now().UnixMicro())
+		for i, between := range []func(*testbed.Tab){
+			func(*testbed.Tab) {},
+			func(*testbed.Tab) { b.Kill(0); b.Start(0) },
+			func(*testbed.Tab) {},
+		} {
+			tab := b.Tab()
+			holder := tab.Hold(strconv.Itoa(i))
+			require.Greater(b, holder.Token(), last)
+			last = holder.Token()
+			b.Disk.Set(testbed.Faults{Skew: -time.Duration(i+1) * time.Hour})
+			between(tab)
+			b.Settle()
+			tab.Client.Close()
+			b.Settle()
+			require.Empty(b, b.Disk.Logs(), "only the store's floor remembers")
+		}
+	})
+}
+
+func TestAClockThatJumpsTakesNoLockAndDelaysNoExpiry(t *testing.T) {
+	for _, jump := range []time.Duration{-time.Hour, time.Hour} {
+		run(t, func(b *testbed.Bed) {
+			tab := b.Tab()
+			holder, waiter := tab.Hold("job"), b.Tab().Await("job")
+			b.Disk.Set(testbed.Faults{Skew: jump})
+			b.Pass(2 * lease)
+			require.True(b, holder.Holds() && waiter.Waits())
+			tab.Set(testbed.Down)
+			assert.Less(b, b.Until(waiter.Holds), lease+lease/3)
+		})
+	}
+}
+
+func TestAScopeInANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		b.Tab().Hold("job")
+		b.Kill(0)
+		log := b.Disk.Logs()[0]
+		log[len(log)-1].Data[0]++
+		written := b.Disk.Written()
+
+		b.Start(0)
+		requireRefused(b, b.Tab().Ask("job", exclusive), remote.ErrRefused, "format 2")
+		b.Pass(3 * lease)
+		assert.Equal(b, written, b.Disk.Written())
+		assert.Len(b, b.Disk.Logs(), 1)
+		elsewhere(b, "other").Hold("job")
+	})
+}
+
+func TestALogStaysAsSmallAsItsState(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		tab := b.Tab()
+		holder := tab.Hold("kept")
+		for range 500 {
+			require.NoError(b, tab.Request(b.Context(), "job", exclusive, nothing))
+		}
+		size := 0
+		for _, entry := range b.Disk.Logs()[0] {
+			size += len(entry.Data)
+		}
+		assert.Less(b, size, 10<<10)
+
+		b.Kill(0)
+		b.Start(0)
+		b.Tab().Await("kept")
+		assert.True(b, holder.Holds())
+	})
+}
+
+func TestReplicasHandOverAtOnceOrByTheNextHeartbeat(t *testing.T) {
+	for noHints, within := range map[bool]time.Duration{false: 20 * time.Millisecond, true: lease/4 + 20*time.Millisecond} {
+		testbed.RunReplicas(t, 2, arbiter.Config{}, func(b *testbed.Bed) {
+			b.Disk.Set(testbed.Faults{NoHints: noHints})
+			holder, waiter := b.Tab().Hold("job"), b.Tab().Await("job")
+			require.EqualValues(b, 1, b.Arbiter(1).Stats().Connections)
+			b.Pass(3 * lease)
+			holder.Release()
+			assert.LessOrEqual(b, b.Until(waiter.Holds), within)
+		})
+	}
+}
+
+func TestAReplicaThatFellBehindTheLogCatchesUp(t *testing.T) {
+	testbed.RunReplicas(t, 2, arbiter.Config{}, func(b *testbed.Bed) {
+		b.Disk.Set(testbed.Faults{NoHints: true})
+		busy, quiet := b.Tab(), b.Tab()
+		holder, waiter, robbed := busy.Hold("job"), quiet.Await("job"), quiet.Hold("loot")
+		holder.Release()
+		busy.Enqueue("loot", locks.Options{Steal: true})
+		for range 300 { // several compactions inside one heartbeat
+			require.NoError(b, busy.Request(b.Context(), "churn", exclusive, nothing))
+		}
+		require.True(b, waiter.Waits())
+		b.Until(waiter.Holds)
+		require.ErrorIs(b, robbed.Err(), locks.ErrStolen)
+	})
+}
