@@ -1,14 +1,74 @@
 # `make run` needs only Go and make. The other targets set up what they lack.
+# docs/development.md describes the targets and their variables.
+
+export BIN ?= bin
+FUZZTIME ?= 2m
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
 ASSETS = go run ./cmd/assets $(if $(QUICK),-quick)
+NODE_TEST = node --test --test-reporter=spec
+NODE_MODULES = node_modules/.package-lock.json
+GOLANGCI = $(CURDIR)/bin/tools/golangci-lint
+WASMTEST = bin/tools/wasmbrowsertest
+# The packages with a file that matches $(1) and builds only for the browser.
+js_packages = $(sort $(dir $(shell grep -rlE '^//go:build js' --include='$(1)' --exclude-dir=node_modules .)))
 
-.PHONY: run build assets
+.PHONY: run assets build dist test test-go test-wasm test-web test-install lint format fuzz bench soak picture clean
+.NOTPARALLEL:
 
 run: build
-	bin/devserver $(ARGS)
+	$(BIN)/devserver $(ARGS)
 
 assets:
 	$(ASSETS) -o internal/site/built/library
 
 build: assets
-	go build -tags embed -o bin/ ./cmd/devserver
+	go build -tags embed -o $(BIN)/ ./cmd/devserver ./cmd/arbiter
+
+dist: assets need-node need-zip
+	tools/dist.sh $(or $(DIST),dist) $(PLATFORMS)
+
+test: test-go test-wasm test-web
+
+test-go: need-cc need-postgres
+	go test -race -count=1 ./...
+
+test-wasm: build $(WASMTEST) $(NODE_MODULES) need-chromium
+	node web/test/harness/gotest.mjs $(ARGS) $(or $(PACKAGES),$(call js_packages,*_test.go))
+
+test-web: build $(NODE_MODULES) need-chromium need-firefox need-nginx need-postgres
+	$(NODE_TEST) --test-concurrency=2 --test-timeout=400000 $(ARGS) $(or $(FILES),web/test/*.test.mjs)
+
+test-install: build $(NODE_MODULES) need-chromium need-git
+	$(NODE_TEST) $(ARGS) web/test/install/*.test.mjs
+
+lint: $(GOLANGCI) $(NODE_MODULES)
+	npx biome ci --error-on-warnings
+	npx tsc
+	$(GOLANGCI) run ./...
+	GOOS=js GOARCH=wasm $(GOLANGCI) run $(call js_packages,*.go)
+
+format: $(GOLANGCI) $(NODE_MODULES)
+	npx biome check --write
+	$(GOLANGCI) fmt
+
+fuzz:
+	tools/fuzz.sh $(FUZZTIME)
+
+clean:
+	rm -rf bin dist internal/site/built
+
+need-%:
+	@tools/need.sh $*
+
+$(NODE_MODULES): package-lock.json | need-node
+	npm ci --ignore-scripts
+
+# Each tool has a module of its own, which keeps it out of users' go.sum.
+$(GOLANGCI): tools/lint/go.sum
+	go build -C tools/lint -o $@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+	@touch $@
+
+$(WASMTEST): tools/wasmtest/go.sum
+	go build -C tools/wasmtest -o ../../$@ github.com/agnivade/wasmbrowsertest
+	@touch $@

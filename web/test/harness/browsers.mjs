@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { delimiter, resolve } from "node:path";
 import puppeteer from "puppeteer-core";
 
+const macChrome = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome";
+
 function find(variable, ...names) {
-  const candidates = names.flatMap((name) => process.env.PATH.split(delimiter).map((dir) => join(dir, name)));
+  const candidates = names.flatMap((name) => process.env.PATH.split(delimiter).map((dir) => resolve(dir, name)));
   const found = process.env[variable] ?? candidates.find(existsSync);
   if (!found) throw new Error(`${names[0]} is not on PATH; install it, or set ${variable}`);
   return found;
@@ -21,7 +23,7 @@ export function launchChromium({ args = [], throttle = true, ...options } = {}) 
   ];
   return puppeteer.launch({
     ...common,
-    executablePath: find("CHROMIUM", "chromium", "chromium-browser", "google-chrome"),
+    executablePath: find("CHROMIUM", "chromium", "chromium-browser", "google-chrome", macChrome),
     ignoreDefaultArgs: throttle ? unthrottling : [],
     args: [
       "--host-resolver-rules=MAP *.test 127.0.0.1, MAP localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -51,7 +53,8 @@ export async function openTab(browser, url, options) {
   tab.errors = [];
   tab.on("pageerror", (error) => tab.errors.push(String(error?.message ?? error)));
   tab.on("console", (message) => {
-    if (message.type() === "error" && !message.location().url?.endsWith("/favicon.ico")) tab.errors.push(message.text());
+    if (message.type() === "error" && !message.location().url?.endsWith("/favicon.ico"))
+      tab.errors.push(message.text());
   });
   if (url) await tab.goto(url);
   return tab;

@@ -23,7 +23,9 @@ export async function startFront(port, routes = {}) {
   const server = createServer((req, res) => {
     const own = route(req) ?? pass;
     if (typeof own === "function") return own(req, res, pass);
-    res.writeHead(own.status ?? 200, { "Content-Type": own.type ?? "text/html; charset=utf-8", ...own.headers }).end(own.body);
+    res
+      .writeHead(own.status ?? 200, { "Content-Type": own.type ?? "text/html; charset=utf-8", ...own.headers })
+      .end(own.body);
   });
   server.on("connection", (socket) => sockets.add(socket.on("close", () => sockets.delete(socket))));
   server.on("upgrade", (req, socket) => {

@@ -65,7 +65,9 @@ export async function startProxy(port, { delay = 0 } = {}) {
     const link = new Link(proxy, client, connect({ host: "127.0.0.1", port, noDelay: true }));
     proxy.accepted++;
     links.add(link);
-    Promise.all(link.sockets.map((socket) => new Promise((closed) => socket.on("close", closed)))).then(() => links.delete(link));
+    Promise.all(link.sockets.map((socket) => new Promise((closed) => socket.on("close", closed)))).then(() =>
+      links.delete(link),
+    );
     if (fault) link[fault]();
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

@@ -1,11 +1,14 @@
-import { join } from "node:path";
+import { resolve } from "node:path";
 import { freePort, root, startProcess, tempDir } from "./processes.mjs";
 
 /** The origins of a loopback port: one where browsers have native locks, and one where they have none. */
 export const origins = (port) => ({ port, secure: `http://localhost:${port}`, insecure: `http://app.test:${port}` });
 
+/** A program that `make build` made. */
+export const built = (name) => resolve(root, process.env.BIN ?? "bin", name);
+
 /** Starts the devserver that `make build` made, with the demo or a folder of `pages`. */
-export async function startServer({ pages, lease, args = [], command = join(root, "bin/devserver"), ...options } = {}) {
+export async function startServer({ pages, lease, args = [], command = built("devserver"), ...options } = {}) {
   const [port, tlsPort, data] = [await freePort(), await freePort(), tempDir()];
   const flags = ["-http", `127.0.0.1:${port}`, "-https", `127.0.0.1:${tlsPort}`, "-data", data, ...args];
   if (pages) flags.push("-static", pages);
