@@ -40,6 +40,22 @@ func Main(name string, run func(ctx context.Context, flags *flag.FlagSet, parse 
 	}
 }
 
+// FillFromEnvironment gives each flag that was not on the command line the value
+// of its variable, if that is not empty: TABONCE_LOG_LEVEL for -log-level.
+func FillFromEnvironment(flags *flag.FlagSet) (err error) {
+	given := map[string]bool{}
+	flags.Visit(func(f *flag.Flag) { given[f.Name] = true })
+	flags.VisitAll(func(f *flag.Flag) {
+		variable := "TABONCE_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		if value := os.Getenv(variable); value != "" && !given[f.Name] && err == nil {
+			if err = f.Value.Set(value); err != nil {
+				err = fmt.Errorf("invalid value %q for %s: %w", value, variable, err)
+			}
+		}
+	})
+	return err
+}
+
 // List is a flag whose values may be repeated, or separated by commas or spaces.
 type List []string
 

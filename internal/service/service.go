@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/tabonce/tabonce/internal/cli"
@@ -39,7 +40,9 @@ func (s *Settings) Define(flags *flag.FlagSet) {
 type Service struct {
 	*http.ServeMux
 	Arbiter *arbiter.Arbiter
-	store   io.Closer
+
+	store     io.Closer
+	withdrawn atomic.Bool
 }
 
 type store interface {
@@ -61,7 +64,7 @@ func Start(ctx context.Context, s Settings) (*Service, error) {
 	if err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
-	service := &Service{http.NewServeMux(), arb, store}
+	service := &Service{ServeMux: http.NewServeMux(), Arbiter: arb, store: store}
 	service.Handle("/tabonce/", library)
 	service.Handle("/tabonce/ws", arb)
 	service.HandleFunc("/healthz", service.health)
@@ -79,12 +82,15 @@ func (s *Service) health(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
 	defer cancel()
 	w.Header().Set("Cache-Control", "no-store")
-	if s.Arbiter.Ready(ctx) != nil {
+	if s.withdrawn.Load() || s.Arbiter.Ready(ctx) != nil {
 		http.Error(w, "not ready", http.StatusServiceUnavailable) // the cause is in the log, not for the public
 		return
 	}
 	fmt.Fprintln(w, "ok")
 }
+
+// Withdraw makes /healthz fail from now on, while all else is still served.
+func (s *Service) Withdraw() { s.withdrawn.Store(true) }
 
 // Close sends the tabs away to reconnect, and closes the store.
 func (s *Service) Close() error {

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+const (
+	userHeader  = "Tabonce-User"
+	userTimeout = 3 * time.Second
+)
+
+// signedInUser makes the arbiter's User hook, which shows a tab's credentials to
+// the application. Unlike a header from a proxy, its answer cannot be forged
+// through a route that someone forgot to guard.
+func signedInUser(endpoint string) (func(*http.Request) (string, error), error) {
+	if u, err := url.Parse(endpoint); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("it must be a URL that starts with http:// or https://")
+	}
+	// A bare transport follows no redirect and uses no proxy: credentials go to the endpoint alone.
+	transport := &http.Transport{MaxIdleConnsPerHost: 32, IdleConnTimeout: time.Minute}
+	return func(tab *http.Request) (string, error) {
+		user, err := askUser(transport, endpoint, tab)
+		if err != nil {
+			// A refusal would be final. A dropped socket is retried, so holders
+			// keep their locks while the application restarts.
+			slog.Warn("cannot ask -user-url who is signed in", "error", err)
+			panic(http.ErrAbortHandler)
+		}
+		return user, nil
+	}, nil
+}
+
+// askUser returns no name if nobody is signed in, and an error if that is unknown.
+func askUser(transport http.RoundTripper, endpoint string, tab *http.Request) (string, error) {
+	ctx, cancel := context.WithTimeout(tab.Context(), userTimeout)
+	defer cancel()
+	question, err := http.NewRequestWithContext(ctx, http.MethodGet, endpoint, nil)
+	if err != nil {
+		return "", err
+	}
+	question.Header = http.Header{
+		"Cookie": tab.Header["Cookie"], "Authorization": tab.Header["Authorization"], "X-Forwarded-Host": {tab.Host},
+	}
+	answer, err := transport.RoundTrip(question)
+	if err != nil {
+		return "", err
+	}
+	defer answer.Body.Close()
+	switch status := answer.StatusCode; {
+	case status < http.StatusMultipleChoices:
+		return answer.Header.Get(userHeader), nil
+	case status < http.StatusBadRequest, status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return "", nil // a redirect leads to a sign-in page
+	}
+	return "", fmt.Errorf("it answered %s", answer.Status)
+}
