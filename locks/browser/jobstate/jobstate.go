@@ -1,0 +1,56 @@
+//go:build js
+
+// Package jobstate gives package jobs what it needs of a browser: IndexedDB for
+// markers and values, a BroadcastChannel for news, and the page lifecycle.
+//
+// A write that succeeded is on disk, and a read that failed is never a missing
+// key. Each kind of back end has a database and a channel of its own: their locks
+// do not exclude each other, so their tabs must not share a job.
+package jobstate
+
+import (
+	"sync"
+
+	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/jobs"
+)
+
+// Options adjust NewRunner. The zero value suits most programs.
+type Options struct {
+	// Tab stands for this page or worker in events. The default is random.
+	Tab string
+}
+
+type identity struct {
+	manager *locks.Manager
+	Options
+}
+
+var runners = struct {
+	sync.Mutex
+	made map[identity]*jobs.Runner
+}{made: map[identity]*jobs.Runner{}}
+
+// NewRunner returns the Runner of this page or worker for m and opts, the same
+// one each time. It does not block: the database opens on first use.
+func NewRunner(m *locks.Manager, opts Options) *jobs.Runner {
+	runners.Lock()
+	defer runners.Unlock()
+	id := identity{m, opts}
+	if runners.made[id] == nil {
+		runners.made[id] = wire(m, opts)
+	}
+	return runners.made[id]
+}
+
+func wire(m *locks.Manager, opts Options) *jobs.Runner {
+	name := "tabonce.jobs." + string(m.Kind())
+	cfg := jobs.Config{Store: NewStore(name), Tab: opts.Tab}
+	news := &bus{name: name}
+	if news.open() {
+		cfg.Bus = news
+	}
+	runner := jobs.New(m, cfg)
+	followPage(runner.SetPageState, news)
+	return runner
+}

@@ -1,0 +1,89 @@
+//go:build js
+
+package jobstate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hack-pad/safejs"
+
+	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/locks/browser/internal/idb"
+	"github.com/tabonce/tabonce/locks/jobs"
+)
+
+const databaseVersion = 1
+
+// A Store is a jobs.Store in IndexedDB, with strict durability. Its methods
+// block, so they must not be called from a JavaScript callback.
+type Store struct {
+	db idb.DB
+}
+
+// NewStore returns the Store in the named database, which opens on first use and
+// again after the browser has closed it.
+func NewStore(database string) *Store {
+	return &Store{idb.DB{Name: database, Version: databaseVersion}}
+}
+
+// Get implements jobs.Store.
+func (s *Store) Get(ctx context.Context, keys ...string) ([][]byte, error) {
+	found, err := s.db.Get(ctx, keys...)
+	if err != nil {
+		return nil, named(err)
+	}
+	values := make([][]byte, len(found))
+	for i, value := range found {
+		values[i] = bytesOf(value)
+	}
+	return values, nil
+}
+
+// Update implements jobs.Store.
+func (s *Store) Update(ctx context.Context, key string, change func([]byte) ([]jobs.Write, error)) error {
+	return named(s.db.Update(ctx, []string{key}, func(found []safejs.Value) ([]idb.Write, error) {
+		writes, err := change(bytesOf(found[0]))
+		converted := make([]idb.Write, len(writes))
+		for i, w := range writes {
+			converted[i] = idb.Write{Key: w.Key, Value: safejs.Undefined()}
+			if w.Value != nil {
+				converted[i].Value = jsx.Bytes(w.Value)
+			}
+		}
+		return converted, err
+	}))
+}
+
+// Keys implements jobs.Store.
+func (s *Store) Keys(ctx context.Context) ([]string, error) {
+	keys, err := s.db.Keys(ctx)
+	return keys, named(err)
+}
+
+// bytesOf gives what is not bytes as empty: corrupt, and not missing.
+func bytesOf(value safejs.Value) []byte {
+	if value.IsUndefined() {
+		return nil
+	}
+	if b, ok := jsx.GoBytes(value); ok {
+		return b
+	}
+	return []byte{}
+}
+
+func named(err error) error {
+	var name error
+	switch {
+	case errors.Is(err, idb.ErrQuota):
+		name = jobs.ErrStorageFull
+	case errors.Is(err, idb.ErrBlocked):
+		name = jobs.ErrStorageBlocked
+	case errors.Is(err, idb.ErrNewer):
+		name = jobs.ErrNewerFormat
+	default:
+		return err
+	}
+	return fmt.Errorf("%w: %w", name, err)
+}

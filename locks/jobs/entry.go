@@ -1,0 +1,163 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+)
+
+// An entry is one job's place in the Store.
+type entry struct {
+	store Store
+	key   string
+	// marker makes corruption an error. For a cache it is a miss.
+	marker bool
+}
+
+// A reading is an entry as of one moment.
+type reading struct {
+	record
+	value []byte // nil if there is none
+}
+
+func (seen *reading) result() Result {
+	if seen.value == nil {
+		return Result{}
+	}
+	return Result{Value: seen.value, At: timeOf(seen.stored)}
+}
+
+// errOutdated means that a decision was made on a reading that no longer holds.
+var errOutdated = errors.New("the record has changed")
+
+func (e entry) decode(data []byte) (record, error) {
+	rec, err := decodeRecord(data)
+	if rec.expired() || !e.marker && errors.Is(err, ErrCorrupt) {
+		return record{}, nil
+	}
+	return rec, err
+}
+
+func storageError(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return wrap(ErrStorage, err)
+}
+
+// peek reads the record without the value.
+func (e entry) peek(ctx context.Context) (record, error) {
+	found, err := e.store.Get(ctx, recordPrefix+e.key)
+	if err != nil {
+		return record{}, storageError(ctx, err)
+	}
+	return e.decode(found[0])
+}
+
+func (e entry) read(ctx context.Context) (reading, error) {
+	found, err := e.store.Get(ctx, recordPrefix+e.key, valuePrefix+e.key)
+	if err != nil {
+		return reading{}, storageError(ctx, err)
+	}
+	rec, err := e.decode(found[0])
+	switch value := found[1]; {
+	case err != nil || rec.stamp == 0:
+	case value != nil && uint64(len(value)) == rec.size:
+		return reading{rec, value}, nil
+	case e.marker:
+		err = ErrCorrupt
+	}
+	return reading{record: rec}, err
+}
+
+// update has change edit the record, and stores it along with value, if any.
+func (e entry) update(ctx context.Context, value []byte, change func(*record) error) (record, error) {
+	var rec record
+	var refusal error
+	err := e.store.Update(ctx, recordPrefix+e.key, func(old []byte) ([]Write, error) {
+		if rec, refusal = e.decode(old); refusal == nil {
+			refusal = change(&rec)
+		}
+		if refusal != nil {
+			return nil, refusal
+		}
+		writes := []Write{{recordPrefix + e.key, rec.encode()}}
+		if value != nil {
+			writes = append(writes, Write{valuePrefix + e.key, value})
+		}
+		return writes, nil
+	})
+	if err != nil && refusal == nil {
+		return record{}, storageError(ctx, err)
+	}
+	return rec, refusal
+}
+
+// claim begins an attempt and fences off all earlier ones. It fails with
+// errOutdated if a job has finished since seen was read.
+func (e entry) claim(ctx context.Context, seen record, newLeader bool) (record, error) {
+	return e.update(ctx, nil, func(rec *record) error {
+		if rec.stamp != seen.stamp || rec.polled != seen.polled {
+			return errOutdated
+		}
+		rec.attempt++
+		rec.claim = rand.Uint64() | 1
+		if newLeader {
+			rec.led = now()
+		}
+		return nil
+	})
+}
+
+// An outcome is what an attempt leaves behind.
+type outcome struct {
+	value     []byte // nil leaves the stored one
+	retention time.Duration
+	poll      bool
+}
+
+// commit ends an attempt, unless it was superseded. The work is done by now, so
+// of all that can end ctx, only the loss of the lock keeps it from being recorded.
+func (e entry) commit(ctx context.Context, claimed record, out outcome) (record, error) {
+	if cause := context.Cause(ctx); isLoss(cause) {
+		return record{}, wrap(ErrUnsaved, cause)
+	}
+	rec, err := e.update(context.WithoutCancel(ctx), out.value, func(rec *record) error {
+		if rec.attempt != claimed.attempt || rec.claim != claimed.claim {
+			return ErrSuperseded
+		}
+		if out.value != nil {
+			rec.stamp, rec.size, rec.stored = rec.claim, uint64(len(out.value)), now()
+		}
+		if out.retention > 0 {
+			rec.expires = rec.stored + moment(out.retention.Milliseconds())
+		}
+		if out.poll {
+			rec.polled = now()
+		}
+		return nil
+	})
+	if err != nil {
+		return record{}, wrap(ErrUnsaved, err)
+	}
+	return rec, nil
+}
+
+// remove deletes the entry if unwanted agrees. A corrupt record counts as zero.
+func (e entry) remove(ctx context.Context, unwanted func(*record) bool) error {
+	err := e.store.Update(ctx, recordPrefix+e.key, func(old []byte) ([]Write, error) {
+		rec, err := decodeRecord(old)
+		if errors.Is(err, ErrNewerFormat) {
+			return nil, err
+		}
+		if !unwanted(&rec) {
+			return nil, nil
+		}
+		return []Write{{Key: recordPrefix + e.key}, {Key: valuePrefix + e.key}}, nil
+	})
+	if err == nil || errors.Is(err, ErrNewerFormat) {
+		return err
+	}
+	return storageError(ctx, err)
+}

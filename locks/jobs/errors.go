@@ -1,0 +1,56 @@
+package jobs
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/tabonce/tabonce/locks"
+)
+
+// Match these, and those of package locks, with errors.Is.
+var (
+	// ErrWaitTimeout means that the lock was not granted within WaitTimeout.
+	ErrWaitTimeout = errors.New("timed out waiting for the job's lock")
+	// ErrRunTimeout means that the job ran for longer than RunTimeout.
+	ErrRunTimeout = errors.New("the job timed out")
+	// ErrSuspended is why a leader's context ends when its page is frozen or
+	// left. It is also a locks.ErrLost.
+	ErrSuspended = fmt.Errorf("%w: the page was suspended", locks.ErrLost)
+
+	// ErrUnsaved means that the job ran and succeeded, but its result was not
+	// stored. It comes with the reason. Without it, the errors below mean that
+	// the job did not run.
+	ErrUnsaved = errors.New("the job ran, but its result was not saved")
+	// ErrSuperseded means that the record was claimed by another tab, forgotten
+	// or wiped while the job ran.
+	ErrSuperseded = errors.New("the attempt was superseded")
+	// ErrNewerFormat means that a newer build wrote the record or the database.
+	ErrNewerFormat = errors.New("job state is in a newer format")
+	// ErrCorrupt means that a marker cannot be read. Forget removes it.
+	ErrCorrupt = errors.New("job state is corrupt")
+	// ErrStorage comes with every failure of the Store.
+	ErrStorage = errors.New("job storage failed")
+	// ErrStorageFull is an ErrStorage for want of room.
+	ErrStorageFull = errors.New("no room")
+	// ErrStorageBlocked is an ErrStorage because the database would not open in time.
+	ErrStorageBlocked = errors.New("blocked")
+)
+
+// A PanicError is the error of a job that panicked. Letting the panic through
+// would end a page's whole Go program, and every other job with it.
+type PanicError struct {
+	Value any
+	Stack []byte
+}
+
+func (e *PanicError) Error() string { return fmt.Sprint("panic: ", e.Value) }
+
+// Unwrap returns the panic's value, if that is an error.
+func (e *PanicError) Unwrap() error {
+	err, _ := e.Value.(error)
+	return err
+}
+
+func wrap(kind, cause error) error { return fmt.Errorf("%w: %w", kind, cause) }
+
+func isLoss(err error) bool { return errors.Is(err, locks.ErrStolen) || errors.Is(err, locks.ErrLost) }

@@ -1,0 +1,23 @@
+package jobs
+
+import (
+	"context"
+
+	"github.com/tabonce/tabonce/locks"
+)
+
+// IfFree runs task unless the lock is taken, and reports whether it ran. Being
+// busy is no error.
+func (r *Runner) IfFree(ctx context.Context, name string, opts Options, task Task) (ran bool, err error) {
+	if err := opts.check(name, task != nil); err != nil {
+		return false, err
+	}
+	t := &turn{Runner: r, key: name, opts: opts}
+	err = t.take(ctx, locks.Options{IfAvailable: true}, func(ctx context.Context, lock locks.Lock) error {
+		return t.runTask(ctx, lock, task)
+	})
+	if t.busy() {
+		return false, nil
+	}
+	return t.granted, err
+}

@@ -1,0 +1,74 @@
+package jobs
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+)
+
+// A MemoryStore is a Store for tests. The zero value is empty and ready.
+type MemoryStore struct {
+	mu     sync.Mutex
+	values map[string][]byte
+}
+
+// Get implements Store.
+func (s *MemoryStore) Get(ctx context.Context, keys ...string) ([][]byte, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	values := make([][]byte, len(keys))
+	for i, key := range keys {
+		values[i] = bytes.Clone(s.values[key])
+	}
+	return values, nil
+}
+
+// Update implements Store.
+func (s *MemoryStore) Update(ctx context.Context, key string, change func([]byte) ([]Write, error)) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	writes, err := change(bytes.Clone(s.values[key]))
+	if err != nil {
+		return err
+	}
+	if s.values == nil {
+		s.values = map[string][]byte{}
+	}
+	for _, w := range writes {
+		if w.Value == nil {
+			delete(s.values, w.Key)
+		} else {
+			s.values[w.Key] = bytes.Clone(w.Value)
+		}
+	}
+	return nil
+}
+
+// Keys implements Store.
+func (s *MemoryStore) Keys(ctx context.Context) ([]string, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Sorted(maps.Keys(s.values)), nil
+}
+
+// A MemoryBus is a Bus for tests. The zero value is ready.
+type MemoryBus struct {
+	subscribers fanout[[]byte]
+}
+
+// Publish implements Bus.
+func (b *MemoryBus) Publish(message []byte) { b.subscribers.send(message) }
+
+// Subscribe implements Bus.
+func (b *MemoryBus) Subscribe(receive func([]byte)) (stop func()) { return b.subscribers.add(receive) }

@@ -1,0 +1,47 @@
+package jobs
+
+import (
+	"context"
+	"time"
+)
+
+// RefreshOptions adjust Refresh.
+type RefreshOptions struct {
+	Options
+	// MaxAge is how long a value stays fresh. With zero, none is.
+	MaxAge time.Duration
+	// IfAvailable returns the old value, marked Stale, rather than wait.
+	IfAvailable bool
+	// Valid, if set, is asked about a stored value. One that it refuses is a miss.
+	Valid func([]byte) bool
+}
+
+// Refresh returns the stored value if it is fresh, and otherwise runs job for a
+// new one. Of the tabs that find it old together, one runs and all get its value.
+func (r *Runner) Refresh(ctx context.Context, key string, opts RefreshOptions, job Job) (Result, error) {
+	if err := r.checkStored(key, opts.Options, job != nil); err != nil {
+		return Result{}, err
+	}
+	if opts.MaxAge < 0 {
+		return Result{}, invalid("the maximum age is negative")
+	}
+	p := production{
+		turn:        turn{Runner: r, key: key, opts: opts.Options},
+		entry:       entry{store: r.store, key: key},
+		ifAvailable: opts.IfAvailable,
+		valid:       opts.Valid,
+		reason:      Fresh,
+		suffices:    func(seen *reading) bool { return seen.value != nil && remaining(seen.stored, opts.MaxAge) > 0 },
+		job:         job,
+	}
+	return p.obtain(ctx)
+}
+
+// remaining is what is left of a period. One that starts in the future is over,
+// or setting the clock back would hold up a job for as long.
+func remaining(start moment, period time.Duration) time.Duration {
+	if passed := age(start); passed >= 0 {
+		return period - passed
+	}
+	return 0
+}
