@@ -7,16 +7,42 @@ import (
 
 	"github.com/tabonce/tabonce/internal/jsx"
 	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/jobs"
 	"github.com/tabonce/tabonce/locks/remote"
 )
 
-// errorNames are part of the JavaScript API. The first match wins.
+var (
+	errSignal  = errors.New("the caller's signal aborted")
+	errThrown  = errors.New("the job threw")
+	errNotJSON = errors.New("the stored value is not JSON")
+)
+
+// A thrownError is the text of what a job threw. The runtime keeps the thing itself.
+type thrownError string
+
+func (e thrownError) Error() string { return string(e) }
+
+func (thrownError) Is(target error) bool { return target == errThrown }
+
+// errorNames are part of the JavaScript API. The first match wins. For "thrown"
+// and "signal" the runtime rejects with the user's own value.
 var errorNames = []struct {
 	err  error
 	name string
 }{
 	{locks.ErrStolen, "LockStolenError"},
 	{locks.ErrLost, "LockLostError"},
+	{jobs.ErrRunTimeout, "RunTimeoutError"},
+	{errThrown, "thrown"},
+	{errSignal, "signal"},
+	{jobs.ErrWaitTimeout, "WaitTimeoutError"},
+	{jobs.ErrNewerFormat, "VersionError"},
+	{jobs.ErrCorrupt, "DataError"},
+	{errNotJSON, "DataError"},
+	{jobs.ErrSuperseded, "SupersededError"},
+	{jobs.ErrStorageFull, "QuotaExceededError"},
+	{jobs.ErrStorageBlocked, "StorageBlockedError"},
+	{jobs.ErrStorage, "StorageError"},
 	{locks.ErrInvalid, "NotSupportedError"},
 	{locks.ErrLimit, "LimitError"},
 	{remote.ErrRefused, "NotAllowedError"},
@@ -25,7 +51,7 @@ var errorNames = []struct {
 
 // failure describes err for the runtime, which makes a DOMException of it.
 func failure(err error) map[string]any {
-	return map[string]any{"name": errorName(err), "message": jsx.String(err.Error())}
+	return map[string]any{"name": errorName(err), "message": jsx.String(err.Error()), "ran": errors.Is(err, jobs.ErrUnsaved)}
 }
 
 func errorName(err error) string {

@@ -11,7 +11,7 @@ import (
 	"github.com/tabonce/tabonce/locks"
 )
 
-// These match web/src/runtime/locks.ts.
+// These match Flag and LockNews in web/src/runtime/bridge.ts.
 const (
 	flagShared = 1 << iota
 	flagIfAvailable

@@ -30,6 +30,9 @@ func main() {
 	export("enqueue", enqueue)
 	export("release", release)
 	export("query", query)
+	export("start", start)
+	export("settle", settle)
+	export("cancel", cancel)
 	select {}
 }
 

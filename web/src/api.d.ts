@@ -86,14 +86,18 @@ export interface RefreshResult<T> {
 export interface JobEvent {
   type: "started" | "skipped" | "completed" | "failed" | "tookOver" | "lost";
   /** The job's name or key. */
-  name: string;
+  key: string;
   /** Stands for the tab in which it happened. */
   tab: string;
   /** Whether that is this tab. */
   local: boolean;
   at: number;
-  /** "busy", "done" or "fresh" for a skip, and the error's text for a failure or loss. */
-  reason?: string;
+  /** The run's number, for once, refresh and poll. */
+  attempt?: number;
+  /** Why the job was skipped (the first three), or its lock lost. */
+  reason?: "busy" | "done" | "fresh" | "stolen" | "cutOff" | "suspended" | "handedOver" | "stopped";
+  /** The text of a failure. */
+  error?: string;
 }
 
 /** The names of the DOMExceptions that tabonce rejects with. A job's own error is passed on as it is. */
@@ -111,7 +115,9 @@ export type ErrorName =
   | "QuotaExceededError"
   | "RunTimeoutError"
   | "SecurityError"
+  | "StorageBlockedError"
   | "StorageError"
+  | "SupersededError"
   | "UnavailableError"
   | "UnknownError"
   | "VersionError"
@@ -119,7 +125,7 @@ export type ErrorName =
 
 export interface TabonceError extends DOMException {
   readonly name: ErrorName;
-  /** On errors of storage: whether the job had done its work. */
+  /** From a helper: true if the job did its work, but its value was not stored. */
   readonly ran?: boolean;
 }
 

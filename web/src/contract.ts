@@ -26,7 +26,7 @@ export interface Requester {
   granted(token: number): void;
   busy(): void;
   /** The request was refused, or its lock taken away. */
-  ended(error: Error): void;
+  ended(error: DOMException): void;
   released(): void;
 }
 

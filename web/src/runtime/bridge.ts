@@ -1,10 +1,32 @@
 // The line to the Go library in ../../../wasm. Each call has a number, under which Go answers.
 
+export enum Flag {
+  Shared = 1,
+  IfAvailable = 2,
+  Steal = 4,
+}
+
+export enum LockNews {
+  Granted,
+  Busy,
+  Ended,
+  Released,
+}
+
+export enum JobNews {
+  Value,
+  Run,
+  Stop,
+  Event,
+  Done,
+  Failed,
+}
+
 /** An error as Go reports it. */
 export interface Failure {
   name: string;
   message: string;
-  /** Set if the work was done though its result could not be stored. */
+  /** True if the work was done though its result could not be stored. */
   ran?: boolean;
 }
 
@@ -14,13 +36,13 @@ export interface Exports {
   release(id: number): void;
   query(id: number, devices: boolean): void;
   start(id: number, devices: boolean, helper: string, name: string, options: object): void;
-  settle(id: number, error: string | undefined, value: Uint8Array | undefined): void;
+  settle(id: number, thrown: string | null | undefined, value: Uint8Array | undefined): void;
   cancel(id: number): void;
 }
 
 /** One end of a call. Go is on the stack during hear, which must run none of the user's code. */
 export interface Call {
-  hear(...news: never[]): void;
+  hear(...news: never[]): unknown;
   /** Go has exited. */
   fail(failure: Failure): void;
   /** The frame that made the call is gone. */

@@ -38,9 +38,8 @@ export class Caller {
     this.calls.delete(id);
   }
 
-  error({ name, message, ran }: Failure): Error {
-    if (name === "TypeError") return new this.client.realm.TypeError(message);
-    return Object.assign(this.client.error(name, message), ran === undefined ? {} : { ran });
+  error({ name, message }: Failure): DOMException {
+    return this.client.error(name, message);
   }
 
   private watch(): void {

@@ -1,9 +1,9 @@
 // watch() and onEvent(), whose listeners can neither hold up nor fail a job.
 
 import type { Feed } from "../contract";
-import type { Failure } from "./bridge";
+import { type Failure, JobNews } from "./bridge";
 import type { Caller } from "./caller";
-import { decode, parse } from "./json";
+import { decode } from "./json";
 import { inTask } from "./steps";
 
 export function subscribe(
@@ -13,7 +13,6 @@ export function subscribe(
   listener: (...news: never[]) => void,
   broken: () => void,
 ): () => void {
-  const { realm } = caller.client;
   const deliver = listener as (...news: unknown[]) => void;
   let stopped = false;
   const stop = () => {
@@ -23,6 +22,7 @@ export function subscribe(
     caller.go.cancel(id);
   };
   const fail = (failure: Failure) => {
+    if (stopped) return;
     stop();
     console.error(caller.error(failure));
     broken();
@@ -31,10 +31,11 @@ export function subscribe(
   const later = (act: () => void) => inTask(() => stopped || !caller.client.active() || act());
 
   const id = caller.open({
-    hear(failure: Failure | undefined, news: Uint8Array, at: number) {
-      if (failure) later(() => fail(failure));
-      else if (feed === "onEvent") later(() => deliver(news));
-      else later(() => deliver(parse(realm, decode(news)), { at }));
+    hear(news: JobNews, detail: Uint8Array & Failure, at: number) {
+      if (news === JobNews.Failed) later(() => fail(detail));
+      if (news === JobNews.Event) later(() => deliver(detail));
+      const stored = news === JobNews.Value && decode(caller.client.realm, detail);
+      if (stored) later(() => deliver(stored.value, { at }));
     },
     fail: (failure) => queueMicrotask(() => fail(failure)),
     abandon: stop,

@@ -1,124 +1,138 @@
 // The job helpers: package jobs decides, and this calls the user's function when Go says so.
 
 import type { JobOptions } from "../api";
-import { onAbort } from "../loader/abort";
 import type { Helper, Scope } from "../contract";
-import type { Failure } from "./bridge";
+import { onAbort } from "../loader/abort";
+import { type Call, type Failure, JobNews } from "./bridge";
 import type { Caller } from "./caller";
 import { decode, encode, parse, stringify } from "./json";
 import { checkName, checkOptions } from "./options";
 
-// These match ../../../wasm/jobs.go.
-enum News {
-  Run,
-  Stop,
-  Done,
-  Failed,
-}
-
-/** What Go has for the job, of which `previous` is still encoded. */
-interface Input {
-  attempt?: number;
-  idempotencyKey?: string;
-  token?: number;
-  previous?: Uint8Array;
-}
-
-/** The value's bytes are left out if this call ran the job, and so has them already. */
-interface Outcome {
-  ran: boolean;
-  value?: Uint8Array;
-  at?: number;
-  stale: boolean;
-  backend?: string;
-}
-
 type Job = (run: object) => unknown;
 
-const stores = (helper: Helper) => helper === "once" || helper === "refresh" || helper === "poll";
+interface Order {
+  scope: Scope;
+  helper: Helper;
+  job: Job;
+  signal: AbortSignal | undefined;
+  resolve(value: unknown): void;
+  reject(reason: unknown): void;
+}
 
 export function call(caller: Caller, scope: Scope, helper: Helper, name: unknown, options: unknown, job: unknown) {
   return new Promise<unknown>((resolve, reject) => {
     const { TypeError: Mistake } = caller.client.realm;
     const key = helper === "backend" ? "" : checkName(name, Mistake);
-    const settings = checkOptions(helper, options, Mistake);
+    const checked = checkOptions(helper, options, Mistake);
     if (helper !== "backend" && helper !== "forget" && typeof job !== "function") {
       throw new Mistake("The job, which comes last, is not a function.");
     }
-    const { id } = new JobCall(caller, helper, job as Job, (options as JobOptions).signal, resolve, reject);
-    caller.go.start(id, scope === "devices", helper, key, settings);
+    const { signal } = options as JobOptions;
+    const { id } = new JobCall(caller, { scope, helper, job: job as Job, signal, resolve, reject });
+    caller.go.start(id, scope === "devices", helper, key, checked);
   });
 }
 
-/** One call of a helper, which may run its job many times, but one at a time. */
-class JobCall {
+/**
+ * One call of a helper, which may run its job many times, but one at a time. It takes its
+ * steps in microtasks, so that a leader can step down within a freeze or pagehide event.
+ */
+class JobCall implements Call {
   readonly id: number;
   private readonly ignoreAborts: () => void;
   /** Of the run in progress. */
   private controller: AbortController | undefined;
   /** What the last run returned (as JSON, if it is to be stored) or threw. */
   private result: unknown;
+  /** The value that Go read last. */
+  private stored: unknown;
 
   constructor(
     private readonly caller: Caller,
-    private readonly helper: Helper,
-    private readonly job: Job,
-    private readonly signal: AbortSignal | undefined,
-    private readonly resolve: (value: unknown) => void,
-    private readonly reject: (reason: unknown) => void,
+    private readonly order: Order,
   ) {
     this.id = caller.open(this);
-    this.ignoreAborts = onAbort(signal, () => {
-      const { controller } = this;
+    this.ignoreAborts = onAbort(order.signal, () => {
       caller.go.cancel(this.id);
-      controller?.abort(signal?.reason);
+      this.controller?.abort(order.signal?.reason);
     });
   }
 
-  // Microtasks, not tasks: a leader must be able to step down within a freeze or pagehide event.
-  hear(news: News, detail: Input & Outcome & Failure): void {
+  hear(news: JobNews, ...details: [never, never, never]): unknown {
     switch (news) {
-      case News.Run: {
-        const controller = new this.caller.client.realm.AbortController();
-        this.controller = controller;
-        queueMicrotask(() => this.run(controller, detail));
-        break;
-      }
-      case News.Stop:
-        this.stop(detail);
-        break;
-      case News.Done:
+      case JobNews.Value:
+        return this.keep(details[0]);
+      case JobNews.Run:
+        return this.begin(...details);
+      case JobNews.Stop:
+        return this.stop(details[0]);
+      case JobNews.Done:
         this.close();
-        queueMicrotask(() => this.finish(detail));
-        break;
-      case News.Failed:
-        this.fail(detail);
+        return queueMicrotask(() => this.order.resolve(this.answer(...details)));
+      default:
+        return this.fail(details[0]);
     }
   }
 
   fail(failure: Failure): void {
+    const { helper, signal, resolve, reject } = this.order;
     this.stop(failure);
     this.close();
-    const stopped = this.signal?.aborted && (this.helper === "lead" || this.helper === "poll");
-    if (stopped) this.resolve(undefined);
-    else this.reject(this.reason(failure));
+    if (signal?.aborted && (helper === "lead" || helper === "poll")) resolve(undefined);
+    else reject(this.reason(failure));
   }
 
   abandon(): void {
     this.ignoreAborts();
+    const { controller } = this;
     this.caller.go.cancel(this.id);
     // The frame's promises will never settle.
-    if (this.controller) this.settle(this.controller, "the frame was removed");
+    if (controller) this.settle(controller, null);
   }
 
-  private reason(failure: Failure): unknown {
-    if (failure.name === "job") return this.result;
-    return failure.name === "signal" ? this.signal?.reason : this.caller.error(failure);
+  private keep(bytes: Uint8Array): boolean {
+    const decoded = decode(this.caller.client.realm, bytes);
+    if (decoded) this.stored = decoded.value;
+    return decoded !== undefined;
+  }
+
+  /** The number is a fencing token for ifFree and lead, and otherwise counts attempts. */
+  private begin(number: number, idempotencyKey: string, hasPrevious: boolean): void {
+    const controller = new this.caller.client.realm.AbortController();
+    const { signal } = controller;
+    const { scope, helper } = this.order;
+    let argument: object = { signal };
+    if (scope === "devices") argument = { signal, token: number };
+    else if (helper === "once") argument = { signal, attempt: number, idempotencyKey };
+    else if (this.stores()) argument = { signal, previous: hasPrevious ? this.stored : undefined };
+    this.controller = controller;
+    queueMicrotask(() => this.run(controller, argument));
+  }
+
+  private async run(controller: AbortController, argument: object): Promise<void> {
+    const { signal } = controller;
+    const { job } = this.order;
+    try {
+      if (signal.aborted) throw signal.reason;
+      const value = await job(argument);
+      const text = this.stores() ? stringify(value) : undefined;
+      this.result = text ?? value;
+      this.settle(controller, undefined, text === undefined ? undefined : encode(text));
+    } catch (error) {
+      this.result = error;
+      this.settle(controller, signal.aborted && error === signal.reason ? null : describe(error));
+    }
+  }
+
+  private settle(controller: AbortController, thrown: string | null | undefined, value?: Uint8Array): void {
+    if (this.controller !== controller) return;
+    this.controller = undefined;
+    this.caller.go.settle(this.id, thrown, value);
   }
 
   private stop(why: Failure): void {
     const { controller } = this;
-    if (controller && why.name !== "signal") queueMicrotask(() => controller.abort(this.caller.error(why)));
+    if (controller) queueMicrotask(() => controller.abort(this.reason(why)));
   }
 
   private close(): void {
@@ -126,58 +140,30 @@ class JobCall {
     this.caller.close(this.id);
   }
 
-  private async run(controller: AbortController, input: Input): Promise<void> {
-    try {
-      controller.signal.throwIfAborted();
-      const { job } = this;
-      const value = await job(this.argument(controller.signal, input));
-      this.result = stores(this.helper) ? stringify(value) : value;
-      this.settle(controller, undefined, stores(this.helper) ? encode(this.result as string) : undefined);
-    } catch (error) {
-      this.result = error;
-      this.settle(controller, describe(error));
-    }
+  private stores(): boolean {
+    return this.order.helper !== "ifFree" && this.order.helper !== "lead";
   }
 
-  private argument(signal: AbortSignal, { previous, ...rest }: Input): object {
-    if (this.helper !== "refresh" && this.helper !== "poll") return { signal, ...rest };
-    const { realm } = this.caller.client;
-    let parsed: unknown;
-    return {
-      signal,
-      // Most jobs never look, and it may be large.
-      get previous() {
-        parsed ??= previous && parse(realm, decode(previous));
-        return parsed;
-      },
-    };
+  private reason(failure: Failure): unknown {
+    if (failure.name === "thrown") return this.result;
+    if (failure.name === "signal") return this.order.signal?.reason;
+    return Object.assign(this.caller.error(failure), { ran: failure.ran });
   }
 
-  private settle(controller: AbortController, error: string | undefined, value?: Uint8Array): void {
-    if (this.controller !== controller) return;
-    this.controller = undefined;
-    this.caller.go.settle(this.id, error, value);
-  }
-
-  private finish(outcome: Outcome): void {
-    try {
-      this.resolve(this.answer(outcome));
-    } catch (error) {
-      this.reject(this.caller.error({ name: "DataError", message: `The stored value is not JSON: ${describe(error)}` }));
-    }
-  }
-
-  private answer({ ran, value, at, stale, backend }: Outcome): unknown {
-    const stored = () => parse(this.caller.client.realm, ran ? (this.result as string) : decode(value ?? new Uint8Array()));
-    switch (this.helper) {
+  private answer(ran: boolean, at: number | undefined, stale: boolean): unknown {
+    // The tab that ran the job gets what the others will: the value as it was stored.
+    const value = () => (ran ? parse(this.caller.client.realm, this.result as string) : this.stored);
+    switch (this.order.helper) {
+      case "backend":
+        return this.stored;
       case "ifFree":
         return ran ? { ran, value: this.result } : { ran };
       case "once":
-        return { ran, value: stored(), at };
+        return { ran, value: value(), at };
       case "refresh":
-        return at === undefined ? { ran, stale } : { ran, value: stored(), at, stale };
+        return at === undefined ? { ran, stale } : { ran, value: value(), at, stale };
       default:
-        return backend;
+        return undefined;
     }
   }
 }

@@ -32,6 +32,13 @@ function refuse(kind: string): never {
 
 export const encode = (text: string): Uint8Array => encoder.encode(text);
 
-export const decode = (bytes: Uint8Array): string => decoder.decode(bytes);
-
 export const parse = (realm: typeof globalThis, text: string): unknown => (text ? realm.JSON.parse(text) : undefined);
+
+/** Gives nothing for bytes that are not JSON, as a Go tab may have stored. */
+export function decode(realm: typeof globalThis, bytes: Uint8Array): { value: unknown } | undefined {
+  try {
+    return { value: parse(realm, decoder.decode(bytes)) };
+  } catch {
+    return undefined;
+  }
+}

@@ -1,23 +1,10 @@
 // Plain lock requests and queries, which drive the arbiter's client in Go.
 
 import type { Ask, Requester, Scope } from "../contract";
-import type { Failure } from "./bridge";
+import { type Failure, Flag, LockNews } from "./bridge";
 import type { Caller } from "./caller";
 import { Holds } from "./holds";
 import { inTurn, inUsersTask } from "./steps";
-
-// These match ../../../wasm/locks.go.
-enum Flag {
-  Shared = 1,
-  IfAvailable = 2,
-  Steal = 4,
-}
-enum News {
-  Granted,
-  Busy,
-  Ended,
-  Released,
-}
 
 /** Code written for native locks knows one way to lose a lock. */
 const takenAway = ["LockStolenError", "LockLostError"];
@@ -41,20 +28,20 @@ export class Locks {
     };
 
     const id = caller.open({
-      hear(news: News, detail: number & Failure) {
+      hear(news: LockNews, detail: number & Failure) {
         switch (news) {
-          case News.Granted:
+          case LockNews.Granted:
             if (!released) holds.running.add(id);
             return step(() => requester.granted(detail));
-          case News.Busy:
+          case LockNews.Busy:
             return step(() => {
               release();
               requester.busy();
             });
-          case News.Ended:
+          case LockNews.Ended:
             // Leaving a page rejects none of its native requests.
             return holds.away && holds.running.has(id) ? undefined : end(detail);
-          case News.Released:
+          case LockNews.Released:
             caller.close(id);
             return step(requester.released);
         }

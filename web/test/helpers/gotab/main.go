@@ -7,12 +7,16 @@ package main
 import (
 	"context"
 	"os"
+	"strings"
+	"time"
 
 	"github.com/hack-pad/safejs"
 
 	"github.com/tabonce/tabonce/internal/jsx"
 	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/browser"
+	"github.com/tabonce/tabonce/locks/browser/jobstate"
+	"github.com/tabonce/tabonce/locks/jobs"
 )
 
 func main() {
@@ -26,12 +30,31 @@ func main() {
 			return err
 		})
 	})
+	runner := jobstate.NewRunner(m, jobstate.Options{})
+	export("goOnce", func(key string) (any, error) {
+		result, err := runner.Once(ctx, key, jobs.OnceOptions{}, job(key))
+		return string(result.Value), err
+	})
+	export("goRefresh", func(key string) (any, error) {
+		result, err := runner.Refresh(ctx, key, jobs.RefreshOptions{MaxAge: time.Hour}, job(key))
+		return string(result.Value), err
+	})
 	export("goPanic", func(string) (any, error) { panic("an unrelated bug") })
 	export("goExit", func(string) (any, error) {
 		os.Exit(3)
 		return nil, nil
 	})
 	select {}
+}
+
+// job gives JSON, unless the key asks for other bytes.
+func job(key string) jobs.Job {
+	return func(context.Context, jobs.Attempt) ([]byte, error) {
+		if strings.HasPrefix(key, "binary") {
+			return []byte{0xFF}, nil
+		}
+		return []byte(`{"by":"Go"}`), nil
+	}
 }
 
 // export defines a global function that runs fn in a goroutine, and returns a promise.

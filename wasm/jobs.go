@@ -1,0 +1,205 @@
+//go:build js
+
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/hack-pad/safejs"
+
+	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/browser/jobstate"
+	"github.com/tabonce/tabonce/locks/jobs"
+)
+
+// These match JobNews in web/src/runtime/bridge.ts.
+const (
+	newsValue = iota
+	newsRun
+	newsStop
+	newsEvent
+	newsDone
+	newsFailed
+)
+
+// calls holds the helpers and feeds that have yet to return.
+var calls = map[int]*call{}
+
+// A call is one use of a helper or feed.
+type call struct {
+	id      int
+	cancel  context.CancelCauseFunc
+	settled chan settlement
+	offered []byte // the stored value that the runtime has, if any
+}
+
+// A settlement is how a run of the user's function ended.
+type settlement struct {
+	value  []byte
+	err    error
+	obeyed bool // it threw its signal's reason
+}
+
+// start takes acrossDevices, the helper, its key, and options that are checked.
+func start(id int, args []safejs.Value) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	c := &call{id: id, cancel: cancel, settled: make(chan settlement, 1)}
+	calls[id] = c
+	go func() {
+		defer cancel(nil)
+		defer delete(calls, id)
+		m, err := manager(args[0])
+		if err == nil {
+			err = c.run(ctx, jobstate.NewRunner(m, jobstate.Options{}), jsx.GoString(args[1]), jsx.GoString(args[2]), args[3])
+		}
+		if err != nil {
+			tell(id, newsFailed, failure(err))
+		}
+	}()
+}
+
+func cancel(id int, _ []safejs.Value) {
+	if c := calls[id]; c != nil {
+		c.cancel(errSignal)
+	}
+}
+
+// settle takes the text of what the function threw (null for its signal's
+// reason, undefined for nothing), and the bytes of what it returned.
+func settle(id int, args []safejs.Value) {
+	var s settlement
+	switch thrown := args[0]; {
+	case thrown.IsNull():
+		s.obeyed = true
+	case thrown.IsUndefined():
+		s.value, _ = jsx.GoBytes(args[1])
+	default:
+		s.err = thrownError(jsx.GoString(thrown))
+	}
+	calls[id].settled <- s
+}
+
+func (c *call) run(ctx context.Context, r *jobs.Runner, helper, key string, options safejs.Value) (err error) {
+	limits := jobs.Options{WaitTimeout: duration(options, "waitTimeout"), RunTimeout: duration(options, "runTimeout")}
+	var result jobs.Result
+	switch helper {
+	case "backend":
+		c.offer([]byte(`"` + r.Locks().Kind() + `"`))
+	case "ifFree":
+		result.Ran, err = r.IfFree(ctx, key, limits, c.task)
+	case "lead":
+		err = r.Lead(ctx, key, limits, c.task)
+	case "once":
+		result, err = r.Once(ctx, key, jobs.OnceOptions{Options: limits, Retention: duration(options, "retention")}, c.job)
+	case "refresh":
+		result, err = r.Refresh(ctx, key, jobs.RefreshOptions{
+			Options: limits, MaxAge: duration(options, "maxAge"), IfAvailable: jsx.Truthy(jsx.Get(options, "ifAvailable")), Valid: c.offer,
+		}, c.job)
+	case "poll":
+		err = r.Poll(ctx, key, jobs.PollOptions{
+			Options: limits, Every: duration(options, "every"), TakeoverAfter: duration(options, "takeoverAfter"), Valid: c.offer,
+		}, c.job)
+	case "forget":
+		err = r.Forget(ctx, key)
+	case "watch":
+		err = r.Watch(ctx, key, c.show)
+	case "onEvent":
+		defer r.OnEvent(c.relay)()
+		<-ctx.Done()
+	default:
+		err = errors.New("there is no helper " + helper)
+	}
+	if err != nil {
+		return err
+	}
+	return c.finish(result)
+}
+
+func (c *call) finish(result jobs.Result) error {
+	at := safejs.Undefined()
+	if !result.At.IsZero() {
+		if !result.Ran && !c.offer(result.Value) {
+			return errNotJSON
+		}
+		at = jsx.Must(safejs.ValueOf(result.At.UnixMilli()))
+	}
+	tell(c.id, newsDone, result.Ran, at, result.Stale)
+	return nil
+}
+
+// offer has the runtime parse and keep a stored value, and reports whether it is
+// JSON. Checking a value and returning it thus take one copy between them.
+func (c *call) offer(value []byte) bool {
+	if c.offered != nil && bytes.Equal(c.offered, value) {
+		return true
+	}
+	if !jsx.Truthy(jsx.Must(tellFunc.Invoke(c.id, newsValue, jsx.Bytes(value)))) {
+		return false
+	}
+	c.offered = value
+	return true
+}
+
+func (c *call) task(ctx context.Context, lock locks.Lock) error {
+	_, err := c.perform(ctx, lock.Token, "", false)
+	return err
+}
+
+func (c *call) job(ctx context.Context, a jobs.Attempt) ([]byte, error) {
+	hasPrevious := a.Previous != nil && c.offer(a.Previous)
+	c.offered = nil // the user's function may change it
+	return c.perform(ctx, a.Number, a.IdempotencyKey, hasPrevious)
+}
+
+// perform runs the user's function and outwaits it, for it can only be asked to stop.
+func (c *call) perform(ctx context.Context, number uint64, idempotencyKey string, hasPrevious bool) ([]byte, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	tell(c.id, newsRun, number, idempotencyKey, hasPrevious)
+	var s settlement
+	select {
+	case s = <-c.settled:
+	case <-ctx.Done():
+		tell(c.id, newsStop, failure(context.Cause(ctx)))
+		s = <-c.settled
+	}
+	if s.obeyed {
+		<-ctx.Done()
+		return nil, context.Cause(ctx)
+	}
+	return s.value, s.err
+}
+
+func (c *call) show(value []byte, at time.Time) {
+	tell(c.id, newsValue, jsx.Bytes(value), at.UnixMilli())
+}
+
+func (c *call) relay(e jobs.Event) {
+	event := map[string]any{"type": string(e.Type), "key": jsx.String(e.Key), "tab": e.Tab, "local": e.Local, "at": e.At.UnixMilli()}
+	if e.Attempt != 0 {
+		event["attempt"] = e.Attempt
+	}
+	if e.Reason != "" {
+		event["reason"] = string(e.Reason)
+	}
+	if e.Error != "" {
+		event["error"] = e.Error
+	}
+	tell(c.id, newsEvent, event)
+}
+
+// duration reads milliseconds, of which a century is as good as Infinity.
+func duration(options safejs.Value, name string) time.Duration {
+	const century = 100 * 365 * 24 * time.Hour
+	ms := jsx.Get(options, name)
+	if ms.IsUndefined() {
+		return 0
+	}
+	return time.Duration(math.Ceil(min(jsx.Must(ms.Float())*float64(time.Millisecond), float64(century))))
+}

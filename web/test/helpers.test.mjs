@@ -1,0 +1,338 @@
+// The job helpers from JavaScript, on both back ends.
+
+import assert from "node:assert/strict";
+import { after, afterEach, before, describe, test } from "node:test";
+import { openTab, startFront, waitFor } from "./harness/index.mjs";
+import { page, pending, setUpRig } from "./helpers/rig.mjs";
+
+const rig = setUpRig();
+
+for (const [backend, origin] of [
+  ["native", "secure"],
+  ["server", "insecure"],
+]) {
+  describe(backend, () => {
+    /** Requests to an endpoint that never answers. */
+    const hung = new Set();
+    let site;
+    let tabs;
+    let a;
+    let b;
+    const inAll = (...args) => Promise.all(tabs.map((tab) => tab.evaluate(...args)));
+    const steal = (name) => b.evaluate((name) => navigator.locks.request(name, { steal: true }, () => {}), name);
+
+    before(async () => {
+      const hang = (_, res) => hung.add(res.on("close", () => hung.delete(res)));
+      site = await startFront(rig.server.port, { "/": page(), "/hang": hang });
+      tabs = await Promise.all(Array.from({ length: 5 }, () => openTab(rig.browser, site[origin])));
+      [a, b] = tabs;
+    });
+    afterEach(async () => {
+      assert.deepEqual(tabs.flatMap((tab) => tab.errors.splice(0)), []);
+      assert.deepEqual((await inAll(() => unhandled.splice(0))).flat(), []);
+    });
+    after(async () => {
+      await Promise.all(tabs.map((tab) => tab.close()));
+      site.close();
+    });
+
+    test("backend names the back end", async () => {
+      assert.deepEqual(await inAll(() => tabonce.backend()), Array(5).fill(backend));
+    });
+
+    test("ifFree runs in one of five tabs, and tells the others plainly", async () => {
+      await inAll(() => void tabonce.ifFree("free", gated("free")).then((result) => (self.result = result)));
+      await waitFor("four tabs to skip", async () => (await inAll(() => self.result)).filter(Boolean).length === 4);
+      await inAll(() => pass("free end", "mine") ?? until(() => self.result));
+      const results = (await inAll(() => result)).sort((x, y) => y.ran - x.ran);
+      assert.deepEqual(results, [{ ran: true, value: "mine" }, ...Array(4).fill({ ran: false })]);
+    });
+
+    test("ifFree passes on any value as it is", async () => {
+      const same = await a.evaluate(async () => {
+        const value = new Map();
+        return (await tabonce.ifFree("any", undefined, () => value)).value === value;
+      });
+      assert.equal(same, true);
+    });
+
+    test("once runs in one of five tabs, and all get the stored value", async () => {
+      const start = Date.now();
+      const results = await inAll(() => tabonce.once("日报", () => ({ id: Math.random(), when: new Date(0), text: "\ud800".length })));
+      assert.equal(results.filter((result) => result.ran).length, 1);
+      for (const { value, at } of results) assert.deepEqual([value, at], [results[0].value, results[0].at]);
+      assert.equal(results[0].value.when, "1970-01-01T00:00:00.000Z");
+      assert.ok(start <= results[0].at && results[0].at <= Date.now());
+    });
+
+    test("a failed once leaves no marker, and the waiter tries with the same idempotency key", async () => {
+      const first = await a.evaluate(() => {
+        self.mine = new Error("mine");
+        const job = ({ attempt, idempotencyKey }) => pass("first", [attempt, idempotencyKey]) ?? gate("fail").then(() => Promise.reject(mine));
+        self.failed = tabonce.once("日报 2", job).catch((error) => error === mine);
+        return gate("first");
+      });
+      const second = b.evaluate(() => tabonce.once("日报 2", ({ attempt, idempotencyKey }) => [attempt, idempotencyKey]));
+      await pending(a, 1);
+      assert.equal(await a.evaluate(() => pass("fail") ?? failed), true);
+      assert.match(first[1], /^[!-~]{1,255}$/);
+      assert.deepEqual([first[0], (await second).value], [1, [2, first[1]]]);
+    });
+
+    test("forget, or the end of a retention, lets a job run again", async () => {
+      const ran = await a.evaluate(async () => {
+        const once = async (key, options) => (await tabonce.once(key, options, () => {})).ran;
+        const forgotten = [await once("forget"), await once("forget"), await tabonce.forget("forget"), await once("forget")];
+        await once("brief", { retention: 20 });
+        await until(() => once("brief", { retention: 20 }));
+        return forgotten.map(String);
+      });
+      assert.deepEqual(ran, ["true", "false", "undefined", "true"]);
+    });
+
+    test("values survive storage, and what JSON would empty is a TypeError", async () => {
+      const values = `[undefined, null, 0, "", false, "\\ufeff\\ud800\\0", [[]], "x".repeat(1e6)]`;
+      const check = (values) =>
+        Promise.all(
+          // biome-ignore lint/security/noGlobalEval: these values cannot cross into the page any other way
+          eval(values).map(async (value, i) => {
+            const result = await tabonce.once(`value ${i}`, () => value);
+            return "value" in result && JSON.stringify(result.value) === JSON.stringify(value) && result.ran;
+          }),
+        );
+      assert.deepEqual(await a.evaluate(check, values), Array(8).fill(true));
+      const stored = await b.evaluate(() => Promise.all([0, 1, 5, 7].map((i) => tabonce.once(`value ${i}`, () => "wrong"))).then((all) => all.map((r) => [r.ran, `${r.value}`.length])));
+      assert.deepEqual(stored, [[false, 9], [false, 4], [false, 3], [false, 1e6]]);
+
+      const errors = await a.evaluate(async () => {
+        const cycle = {};
+        cycle.self = cycle;
+        const names = [];
+        for (const value of [new Map([[1, 2]]), new Blob(["x"]), { in: [new Set()] }, new Uint8Array(1), new Response(), () => {}, 1n, cycle]) {
+          names.push((await outcome(tabonce.once("unstorable", () => value))).error);
+        }
+        return names;
+      });
+      assert.deepEqual(errors, Array(8).fill("TypeError"));
+    });
+
+    test("refresh runs once for each expiry, and hands on the previous value", async () => {
+      const refresh = (maxAge) => tabonce.refresh("cache", { maxAge }, ({ previous }) => (previous ?? 0) + 1);
+      const results = await inAll(refresh, 60_000);
+      assert.deepEqual(results.map(({ ran, value, stale }) => [ran, value, stale]).sort(), [...Array(4).fill([false, 1, false]), [true, 1, false]]);
+      await waitFor("a millisecond to pass", () => Date.now() > results[0].at + 1);
+      assert.equal((await b.evaluate(refresh, 1)).value, 2);
+      assert.equal((await a.evaluate(refresh, Number.POSITIVE_INFINITY)).ran, false);
+    });
+
+    test("a refresh that will not wait gets the old value, marked stale", async () => {
+      const impatient = () => tabonce.refresh("stale", { maxAge: 0, ifAvailable: true }, () => "wrong");
+      const start = (name) => (self.running = tabonce.refresh("stale", { maxAge: 0 }, gated(name))) && gate(`${name} started`);
+      await a.evaluate(start, "old");
+      assert.deepEqual(await b.evaluate(impatient), { ran: false, stale: true });
+      const { at } = await a.evaluate(() => pass("old end", "old") ?? running);
+      await a.evaluate(start, "new");
+      assert.deepEqual(await b.evaluate(impatient), { ran: false, value: "old", at, stale: true });
+      await a.evaluate(() => pass("new end") ?? running);
+    });
+
+    test("lead runs in one tab, and can be stopped while waiting and while leading", async () => {
+      const lead = () => {
+        self.stop = new AbortController();
+        self.leading = false;
+        const job = ({ signal }) => (self.leading = true) && aborted(signal).then((reason) => Promise.reject((self.why = reason)));
+        self.done = tabonce.lead("leader", { signal: stop.signal }, job);
+      };
+      const end = () => stop.abort("mine") ?? done.then((value) => [typeof value, leading, self.why ?? "never told"]);
+      await a.evaluate(lead);
+      await a.evaluate(() => until(() => leading));
+      for (const [i, tab] of [b, tabs[2]].entries()) await tab.evaluate(lead).then(() => pending(a, i + 1));
+      assert.deepEqual(await b.evaluate(end), ["undefined", false, "never told"]);
+      assert.deepEqual(await a.evaluate(end), ["undefined", true, "mine"]);
+      await tabs[2].evaluate(() => until(() => leading));
+      await tabs[2].evaluate(end);
+    });
+
+    test("a leader that is robbed queues again, and steps down within a freeze event", async () => {
+      await a.evaluate(() => {
+        self.reasons = [];
+        const job = ({ signal }) => reasons.length === 2 || pass(`term ${reasons.length}`) || aborted(signal).then((reason) => reasons.push(reason.name) && Promise.reject(reason));
+        self.done = tabonce.lead("robbed", job);
+        return gate("term 0");
+      });
+      await steal("robbed");
+      await a.evaluate(() => gate("term 1"));
+      const session = await a.createCDPSession();
+      await session.send("Page.setWebLifecycleState", { state: "frozen" });
+      await b.evaluate(() => navigator.locks.request("robbed", () => {}));
+      await session.send("Page.setWebLifecycleState", { state: "active" });
+      assert.deepEqual(await a.evaluate(() => done.then(() => reasons)), ["LockStolenError", "LockLostError"]);
+      a.errors.length = 0; // Chromium reports the socket that it closes on a thaw
+    });
+
+    test("poll runs in one tab, outlives a failure, and every watcher sees its values move forward", async (t) => {
+      await inAll(() => {
+        self.stop = new AbortController();
+        self.seen = [];
+        self.polled = [];
+        self.unwatch = tabonce.watch("orders", (value) => seen.push(value));
+        self.done = tabonce.poll("orders", { every: 20, signal: stop.signal }, ({ previous = 0 }) => {
+          if (previous === 2 && !localStorage.failed) throw new Error((localStorage.failed = "a passing fault"));
+          polled.push(previous + 1);
+          return previous + 1;
+        });
+      });
+      await inAll(() => until(() => seen.at(-1) >= 5));
+      await inAll(() => stop.abort() ?? unwatch() ?? done);
+      for (const seen of await inAll(() => seen)) assert.ok(seen.every((value, i) => i === 0 || value > seen[i - 1]), `${seen}`);
+      const polled = (await inAll(() => polled)).flat().filter((n) => n <= 5);
+      assert.deepEqual(polled.sort(), [1, 2, 3, 4, 5]);
+
+      const late = await rig.tab(t, site[origin]);
+      const [value, { at }] = await late.evaluate(() => new Promise((resolve) => tabonce.watch("orders", (...news) => resolve(news))));
+      assert.ok(value >= 5 && at <= Date.now());
+    });
+
+    test("takeoverAfter moves the lead from a tab whose poll ignores its signal", async () => {
+      await a.evaluate(() => {
+        self.stop = new AbortController();
+        self.done = tabonce.poll("stuck", { every: 20, signal: stop.signal }, gated("stuck"));
+        return gate("stuck started");
+      });
+      await b.evaluate(() => {
+        self.stop = new AbortController();
+        self.done = tabonce.poll("stuck", { every: 20, takeoverAfter: 200, signal: stop.signal }, () => "b");
+        return new Promise((resolve) => tabonce.watch("stuck", resolve));
+      });
+      await a.evaluate(() => stop.abort() ?? pass("stuck end", "a") ?? done);
+      await b.evaluate(() => stop.abort() ?? done);
+      assert.equal((await a.evaluate(() => tabonce.refresh("stuck", { maxAge: 60_000 }, () => "wrong"))).value, "b");
+    });
+
+    test("a run timeout cancels the job's request and lets the waiter run; a wait timeout is another error", async () => {
+      const first = a.evaluate(() => outcome(tabonce.once("hang", { runTimeout: 1000 }, ({ signal }) => fetch("/hang", { signal }))));
+      await waitFor("the request", () => hung.size === 1);
+      const second = b.evaluate(() => tabonce.once("hang", () => "b"));
+      assert.equal((await first).error, "RunTimeoutError");
+      assert.equal((await second).value, "b");
+      await waitFor("the request to be cancelled", () => hung.size === 0);
+
+      await a.evaluate(() => (self.running = tabonce.once("slow", { waitTimeout: 5000 }, gated("slow"))) && gate("slow started"));
+      assert.equal((await b.evaluate(() => outcome(tabonce.once("slow", { waitTimeout: 50 }, () => {})))).error, "WaitTimeoutError");
+      assert.equal((await a.evaluate(() => pass("slow end") ?? running)).ran, true);
+    });
+
+    test("a signal ends the wait and the job with its own reason, and the lock outlasts the job", async () => {
+      await a.evaluate(() => {
+        self.stop = new AbortController();
+        const job = ({ signal }) => pass("begun") ?? gate("wound up").then(() => signal.throwIfAborted());
+        self.running = tabonce.once("signal", { signal: stop.signal }, job).catch(String);
+        return gate("begun");
+      });
+      await b.evaluate(() => {
+        self.stop = new AbortController();
+        self.running = tabonce.once("signal", { signal: stop.signal }, () => "wrong").catch(String);
+      });
+      await pending(a, 1);
+      assert.equal(await b.evaluate(() => stop.abort("b's") ?? running), "b's");
+      await a.evaluate(() => stop.abort("a's"));
+      assert.deepEqual(await b.evaluate(() => tabonce.ifFree("signal", () => {})), { ran: false });
+      assert.equal(await a.evaluate(() => pass("wound up") ?? running), "a's");
+    });
+
+    test("a job's own error is only that, whatever it is called", async () => {
+      const results = await a.evaluate(async () => {
+        const names = ["SecurityError", "AbortError", "LockStolenError", "WaitTimeoutError"];
+        const results = [];
+        for (const error of [...names.map((name) => new DOMException("mine", name)), undefined, "text", 1n, Object.create(null)]) {
+          for (const helper of ["ifFree", "once", "refresh", "lead"]) {
+            let runs = 0;
+            const job = () => Promise.reject(++runs && error);
+            results.push(await tabonce[helper]("own", { maxAge: 0 }, job).then(() => "resolved", (thrown) => thrown === error && runs));
+          }
+        }
+        return [new Set(results).size, results[0], await tabonce.backend()];
+      });
+      assert.deepEqual(results, [1, 1, backend]);
+    });
+
+    test("a robbed job is told so, and its value is not stored", async () => {
+      await a.evaluate(() => {
+        const job = ({ signal }) => pass("at work") ?? aborted(signal).then((reason) => pass("why", reason.name) ?? gate("finish"));
+        self.running = outcome(tabonce.once("theft", { runTimeout: 60_000 }, job));
+        return gate("at work");
+      });
+      await steal("theft");
+      assert.equal(await a.evaluate(() => gate("why")), "LockStolenError");
+      await b.evaluate(() => tabonce.once("theft", () => "b"));
+      assert.equal((await a.evaluate(() => pass("finish", "a") ?? running)).error, "LockStolenError");
+      assert.equal((await a.evaluate(() => tabonce.once("theft", () => "again"))).value, "b");
+    });
+
+    test("events come from all tabs, and listeners neither hold up nor fail a job", async () => {
+      await b.evaluate(async () => {
+        self.events = [];
+        self.unlisten = [
+          tabonce.onEvent(() => new Promise(() => {})),
+          tabonce.onEvent(({ key, type }) => {
+            if (key === "events" && type === "completed") throw new Error("from a listener");
+          }),
+          tabonce.onEvent(({ key, type }) => key === "events" && type === "completed" && pass("nested", tabonce.once("events", () => "wrong"))),
+          tabonce.onEvent((event) => event.key === "events" && events.push(event)),
+        ];
+        tabonce.onEvent(() => events.push("stopped"))();
+        await tabonce.backend();
+      });
+      await a.evaluate(async () => {
+        await tabonce.once("events", () => Promise.reject(new Error("mine"))).catch(() => {});
+        await tabonce.once("events", () => "a");
+      });
+      assert.equal((await b.evaluate(() => gate("nested"))).value, "a");
+      const events = await b.evaluate(() => until(() => events.length >= 5).then(() => unlisten.map((stop) => stop()) && events));
+      const [started, failed, , , skipped] = events;
+      assert.deepEqual(events.map((event) => event.type), ["started", "failed", "started", "completed", "skipped"]);
+      assert.deepEqual([started.local, skipped.local, skipped.reason], [false, true, "done"]);
+      assert.match(failed.error, /mine/);
+      assert.notEqual(started.tab, skipped.tab);
+      assert.match(b.errors.splice(0).join(), /^[^,]*from a listener[^,]*$/);
+    });
+
+    test("removing a frame ends its jobs, and its values are of its own realm", async () => {
+      const own = await a.evaluate(async () => {
+        const frame = document.body.appendChild(Object.assign(document.createElement("iframe"), { src: "/" }));
+        await new Promise((resolve) => frame.addEventListener("load", resolve));
+        const realm = frame.contentWindow;
+        const own = (await realm.tabonce.once("realm", () => [])).value instanceof realm.Array;
+        realm.tabonce.lead("frame", realm.gated("frame"));
+        await realm.gate("frame started");
+        frame.remove();
+        return own;
+      });
+      assert.equal(own, true);
+      await b.evaluate(() => tabonce.lead("frame", () => {}));
+    });
+
+    test("bad arguments reject with the reason", async () => {
+      const outcomes = await a.evaluate(() => {
+        const job = () => {};
+        const calls = [
+          tabonce.once(undefined, job),
+          tabonce.once("key"),
+          tabonce.once("key", job, {}),
+          tabonce.ifFree("key", { signal: {} }, job),
+          tabonce.ifFree("key", { runTimeout: "5s" }, job),
+          tabonce.ifFree("key", { waitTimeout: -1 }, job),
+          tabonce.refresh("key", job),
+          tabonce.poll("key", { every: Number.NaN }, job),
+          tabonce.forget(),
+          tabonce.once("-key", job),
+          tabonce.once("\ud800", job),
+        ];
+        return Promise.all(calls.map(outcome));
+      });
+      const expected = ["name", "job", "options", "signal", "runTimeout", "waitTimeout", "maxAge", "every", "name"].map((word) => `^TypeError: .*${word}`);
+      expected.push("^NotSupportedError: .*reserved", "^NotSupportedError: .*Unicode");
+      for (const [i, { error, message }] of outcomes.entries()) assert.match(`${error}: ${message}`, new RegExp(expected[i]));
+    });
+  });
+}
