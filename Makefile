@@ -21,6 +21,7 @@ run: build
 
 assets:
 	$(ASSETS) -o internal/site/built/library
+	$(ASSETS) -o internal/site/built/demo -demo
 
 build: assets
 	go build -tags embed -o $(BIN)/ ./cmd/devserver ./cmd/arbiter
@@ -54,6 +55,9 @@ format: $(GOLANGCI) $(NODE_MODULES)
 
 fuzz:
 	tools/fuzz.sh $(FUZZTIME)
+
+picture: build $(NODE_MODULES) need-chromium
+	node web/demo/picture.mjs
 
 clean:
 	rm -rf bin dist internal/site/built

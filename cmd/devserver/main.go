@@ -11,7 +11,9 @@ import (
 	"os"
 
 	"github.com/tabonce/tabonce/internal/cli"
+	"github.com/tabonce/tabonce/internal/demo"
 	"github.com/tabonce/tabonce/internal/service"
+	"github.com/tabonce/tabonce/internal/site"
 )
 
 type settings struct {
@@ -66,10 +68,25 @@ func run(ctx context.Context, s settings) (err error) {
 
 	if s.static != "" {
 		app.Handle("/", staticPages(s.static, s.Data))
+	} else {
+		pages, err := openDemo(ctx, s, app.Arbiter)
+		if err != nil {
+			return err
+		}
+		defer pages.Close()
+		app.Handle("/", pages)
 	}
 	for i := range endpoints {
 		endpoints[i].Handler = http.Handler(app)
 	}
 	greet(endpoints, s.cert == "")
 	return service.Serve(ctx, endpoints...)
+}
+
+func openDemo(ctx context.Context, s settings, arbiter http.Handler) (*demo.Demo, error) {
+	page, err := site.Demo(ctx, s.Data)
+	if err != nil {
+		return nil, err
+	}
+	return demo.Open(ctx, demo.Config{Page: page, Arbiter: arbiter, Data: s.Data, Postgres: s.Postgres})
 }

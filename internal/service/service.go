@@ -52,7 +52,7 @@ type store interface {
 
 // Start opens the store, and mounts the library under /tabonce/.
 func Start(ctx context.Context, s Settings) (*Service, error) {
-	library, err := site.Handler(ctx, site.Library, s.Data)
+	library, err := site.Library(ctx, s.Data)
 	if err != nil {
 		return nil, err
 	}

@@ -10,10 +10,18 @@ import (
 	"github.com/tabonce/tabonce/assets"
 )
 
-//go:embed built
-var built embed.FS
+// Apart, so that a command without the demo is linked without its files.
+var (
+	//go:embed built/library
+	library embed.FS
+	//go:embed built/demo
+	demo embed.FS
+)
 
-// Handler serves a part from the files that `make build` put in the binary.
-func Handler(_ context.Context, part Part, _ string) (http.Handler, error) {
-	return assets.Handler(built, "built/"+string(part))
+// Library serves the files that belong under /tabonce/.
+func Library(context.Context, string) (http.Handler, error) {
+	return assets.Handler(library, "built/library")
 }
+
+// Demo serves the demo page.
+func Demo(context.Context, string) (http.Handler, error) { return assets.Handler(demo, "built/demo") }

@@ -2,12 +2,3 @@
 // tag embed they are inside the binary. Without it, as after `go install`, they
 // are built at start-up, since no build output is committed.
 package site
-
-// A Part is a set of files that are served together.
-type Part string
-
-// The parts.
-const (
-	Library Part = "library"
-	Demo    Part = "demo"
-)

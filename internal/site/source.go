@@ -13,22 +13,26 @@ import (
 	"github.com/tabonce/tabonce/internal/bundle"
 )
 
-// Handler builds a part with the Go toolchain, keeps it under data, and serves it.
-func Handler(ctx context.Context, part Part, data string) (http.Handler, error) {
-	slog.Info("building the browser's files, which is slow only the first time", "part", part)
+// Library builds the files that belong under /tabonce/, keeps them in data, and serves them.
+func Library(ctx context.Context, data string) (http.Handler, error) {
+	return serve(ctx, bundle.Source.Library, filepath.Join(data, "assets", "library"))
+}
+
+// Demo does the same for the demo page.
+func Demo(ctx context.Context, data string) (http.Handler, error) {
+	return serve(ctx, bundle.Source.Demo, filepath.Join(data, "assets", "demo"))
+}
+
+func serve(ctx context.Context, build func(bundle.Source, context.Context) (bundle.Files, error), dir string) (http.Handler, error) {
+	slog.Info("building the browser's files, which is slow only the first time", "folder", dir)
 	source, err := bundle.Own()
 	if err != nil {
 		return nil, err
 	}
-	build := source.Library
-	if part == Demo {
-		build = source.Demo
-	}
-	files, err := build(ctx)
+	files, err := build(source, ctx)
 	if err != nil {
 		return nil, err
 	}
-	dir := filepath.Join(data, "assets", string(part))
 	if err := files.Write(dir, false); err != nil {
 		return nil, err
 	}
