@@ -323,3 +323,18 @@ func TestATabThatChangesScopeLosesItsHoldsAndMovesItsWaiters(t *testing.T) {
 		assert.True(b, waiter.Holds())
 	})
 }
+
+// The scope is still in the arbiter's cache here, unlike after a long outage.
+func TestAnOutageJustLongerThanAHeartbeatCostsNoLeaseTime(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		first, second := b.Tab(), b.Tab()
+		first.Hold("job")
+		waiter := second.Await("job")
+		first.Set(testbed.Silent)
+		second.Set(testbed.Silent)
+		b.Pass(lease * 2 / 5)
+		second.Set(testbed.Up)
+		second.Client.Reconnect()
+		assert.GreaterOrEqual(b, b.Until(waiter.Holds), lease)
+	})
+}

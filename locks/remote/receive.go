@@ -2,6 +2,7 @@ package remote
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/internal/wire"
@@ -32,8 +33,8 @@ func (c *Client) receive(m *wire.Message) {
 	}
 }
 
-// welcome brings the arbiter up to date. Repeats are harmless: it knows each
-// request by its id until that is released.
+// welcome brings the arbiter up to date. It leaves out what the arbiter has, so
+// that each connection gets further through a long backlog than the last.
 func (c *Client) welcome(m *wire.Message) {
 	if m.Secret != c.lease.secret {
 		c.forfeit(errExpired)
@@ -41,7 +42,9 @@ func (c *Client) welcome(m *wire.Message) {
 	c.lease.secret, c.lease.terms, c.lastErr = m.Secret, m.Terms, nil
 	c.setState(Connected)
 	for _, t := range c.inOrder() {
-		t.send()
+		if _, known := slices.BinarySearch(m.IDs, t.id); !known || t.phase != waiting {
+			t.send()
+		}
 	}
 	c.nudge() // even a new tab may be the first to be heard after an outage
 }

@@ -262,3 +262,16 @@ func TestStateFollowsTheConnection(t *testing.T) {
 		require.ErrorIs(b, tab.Request(b.Context(), "job", locks.Options{}, forbidden(b)), locks.ErrUnavailable)
 	})
 }
+
+func TestABacklogLongerThanTheLeaseGetsThrough(t *testing.T) {
+	testbed.Run(t, arbiter.Config{Lease: 2 * time.Second}, func(b *testbed.Bed) {
+		tab := b.Tab()
+		holder := tab.Hold("job")
+		b.Disk.Set(testbed.Faults{Latency: 50 * time.Millisecond})
+		for range 2000 {
+			tab.Enqueue("job", locks.Options{})
+		}
+		b.Until(tab.Enqueue("free", locks.Options{}).Holds)
+		assert.True(b, holder.Holds() && !holder.Doubted())
+	})
+}

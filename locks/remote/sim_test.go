@@ -204,7 +204,8 @@ func (s *sim) checkNothingIsLeft() {
 		tab.Client.Close()
 	}
 	s.advance(2 * lease)
-	assert.Zero(s, len(s.Disk.Logs()), "the scope is left in the store")
+	left := len(s.Disk.Logs()) // too long to print
+	assert.Zero(s, left, "the scope is left in the store")
 	for i := range s.stopped {
 		assert.Zero(s, s.Arbiter(i).Stats().Connections, "connections are left")
 		assert.Zero(s, reflect.ValueOf(s.Arbiter(i)).Elem().FieldByName("scopes").Len(), "the scope is left in a cache")

@@ -1,3 +1,5 @@
+//go:build !js
+
 // Package testbed runs real clients and arbiters on the fake clock of
 // testing/synctest, over a network and a store that fail on demand. Only
 // those two are imitated: the WebSocket library on top is the real one.

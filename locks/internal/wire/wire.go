@@ -30,7 +30,7 @@ const (
 // From the arbiter.
 const (
 	Refused  Type = 64 // Code, Reason
-	Welcome  Type = 65 // Secret, Terms
+	Welcome  Type = 65 // Secret, Terms, IDs
 	Heard    Type = 66 // Frames
 	Granted  Type = 67 // ID, Token
 	Ended    Type = 68 // ID, Code, Reason
@@ -95,7 +95,7 @@ type Message struct {
 	Scope   string
 	Secret  string   // of the lease; empty in a tab's first Hello
 	Epoch   uint64   // grows with each connection that a tab makes
-	IDs     []uint64 // the requests that a resuming tab still wants
+	IDs     []uint64 // ascending: the requests that a resuming tab still wants, or that the arbiter has
 	Terms   Terms
 }
 
@@ -147,6 +147,7 @@ func (m *Message) fields(c *codec.Codec) {
 		c.Uint(&m.Terms.LeaseMillis)
 		c.Uint(&m.Terms.NameBytes)
 		c.Uint(&m.Terms.Requests)
+		m.idFields(c)
 	case Heard:
 		c.Uint(&m.Frames)
 	case Granted:
@@ -178,6 +179,10 @@ func (m *Message) helloFields(c *codec.Codec) {
 	c.String(&m.Secret)
 	c.Uint(&m.Epoch)
 	c.String(&m.ClientID)
+	m.idFields(c)
+}
+
+func (m *Message) idFields(c *codec.Codec) {
 	codec.Len(c, &m.IDs)
 	for i := range m.IDs {
 		c.Uint(&m.IDs[i])

@@ -22,7 +22,9 @@ var version1 = map[string]wire.Message{
 	"05":                     {Type: wire.Renew},
 	"06":                     {Type: wire.Goodbye},
 	"40 05 026e6f":           {Type: wire.Refused, Code: wire.Forbidden, Reason: "no"},
-	"41 016b 904e 8020 0a":   {Type: wire.Welcome, Secret: "k", Terms: wire.Terms{LeaseMillis: 10_000, NameBytes: 4096, Requests: 10}},
+	"41 016b 904e 8020 0a 01 07": {
+		Type: wire.Welcome, Secret: "k", Terms: wire.Terms{LeaseMillis: 10_000, NameBytes: 4096, Requests: 10}, IDs: []uint64{7},
+	},
 	"42 03":                  {Type: wire.Heard, Frames: 3},
 	"43 01 ffffffffffffff0f": {Type: wire.Granted, ID: 1, Token: 1<<53 - 1},
 	"44 01 02 00":            {Type: wire.Ended, ID: 1, Code: wire.Stolen},

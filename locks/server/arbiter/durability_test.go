@@ -170,10 +170,12 @@ func TestAScopeInANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 	})
 }
 
-func TestALogStaysAsSmallAsItsState(t *testing.T) {
+func TestCompactionKeepsALogSmallAndLosesNothing(t *testing.T) {
 	run(t, func(b *testbed.Bed) {
-		tab := b.Tab()
-		holder := tab.Hold("kept")
+		tab, absent := b.Tab(), b.Tab()
+		robbed := absent.Hold("kept")
+		absent.Set(testbed.Down)
+		holder := tab.Ask("kept", locks.Options{Steal: true})
 		for range 500 {
 			require.NoError(b, tab.Request(b.Context(), "job", exclusive, nothing))
 		}
@@ -186,6 +188,9 @@ func TestALogStaysAsSmallAsItsState(t *testing.T) {
 		b.Kill(0)
 		b.Start(0)
 		b.Tab().Await("kept")
+		absent.Set(testbed.Up)
+		b.Until(robbed.Ended)
+		require.ErrorIs(b, robbed.Err(), locks.ErrStolen)
 		assert.True(b, holder.Holds())
 	})
 }

@@ -3,6 +3,7 @@ package arbiter
 import (
 	"cmp"
 	"crypto/rand"
+	"maps"
 	"slices"
 	"time"
 
@@ -41,7 +42,7 @@ func (s *scope) greet(c *conn, hello *wire.Message) {
 	}
 	s.seat(c, l)
 	s.witnessed, c.frames = true, 1
-	s.tell(c, &wire.Message{Type: wire.Welcome, Secret: secret, Terms: s.arbiter.cfg.terms()})
+	s.tell(c, &wire.Message{Type: wire.Welcome, Secret: secret, Terms: s.arbiter.cfg.terms(), IDs: slices.Sorted(maps.Keys(l.requests))})
 	kept := l.inOrder()
 	slices.SortStableFunc(kept, func(a, b *request) int { return cmp.Compare(a.token, b.token) })
 	for _, r := range kept {

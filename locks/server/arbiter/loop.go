@@ -141,7 +141,7 @@ func (a *Arbiter) assign(tasks []task) (scopes []*scope, cursors []Cursor) {
 		}
 		if !s.busy {
 			s.busy = true
-			scopes, cursors = append(scopes, s), append(cursors, Cursor{s.id, s.journal.seq})
+			scopes, cursors = append(scopes, s), append(cursors, Cursor{s.id, s.seq})
 		}
 		if t.run != nil {
 			s.tasks = append(s.tasks, t.run)

@@ -231,3 +231,27 @@ func TestNamesThatAreNotUnicodeSurviveARestart(t *testing.T) {
 		assert.Equal(b, locks.Snapshot{Held: held}, b.Tab().Snapshot())
 	})
 }
+
+func TestARepeatedStealRunsOnce(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		peer, steal := b.Peer(), wire.Message{Type: wire.Request, ID: 1, Name: "job", Flags: wire.Steal}
+		peer.Join(testbed.Hello())
+		require.NoError(b, peer.Send(steal))
+		peer.Expect(wire.Granted)
+		second := b.Tab().Ask("job", locks.Options{Steal: true})
+		require.NoError(b, peer.Send(steal))
+		b.Settle()
+		assert.True(b, second.Holds())
+	})
+}
+
+func TestAResumeDropsWhatItDoesNotList(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		_, resume := holdByHand(b)
+		waiter := b.Tab().Await("job")
+		resume.IDs = nil
+		require.Equal(b, resume.Secret, b.Peer().Join(resume))
+		b.Settle()
+		assert.True(b, waiter.Holds())
+	})
+}

@@ -33,7 +33,7 @@ func (s *scope) receive(c *conn, m *wire.Message, nth uint64) {
 
 func (s *scope) request(c *conn, m *wire.Message) {
 	if c.lease.requests[m.ID] != nil {
-		return // repeated after a resume, which has told its outcome
+		return // a repeat, which must not run twice
 	}
 	code, reason := s.objection(c.lease, m)
 	if code == 0 {
