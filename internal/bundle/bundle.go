@@ -61,7 +61,11 @@ func (s Source) wasm(ctx context.Context, pkg string) ([]byte, error) {
 	if _, err := s.goCommand(ctx, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=", "-o", out, pkg); err != nil {
 		return nil, err
 	}
-	return os.ReadFile(out)
+	module, err := os.ReadFile(out)
+	if err != nil {
+		return nil, err
+	}
+	return joinSegments(module)
 }
 
 // esbuild bundles and minifies one script or style sheet.
