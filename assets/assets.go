@@ -8,6 +8,7 @@ package assets
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
@@ -21,6 +22,13 @@ import (
 )
 
 var hashed = regexp.MustCompile(`-[0-9a-f]{12}\.\w+$`)
+
+// contentTypes overrides the system's table, which differs between machines:
+// browsers refuse a module or a WASM file of the wrong type.
+var contentTypes = map[string]string{
+	".js": "text/javascript; charset=utf-8", ".mjs": "text/javascript; charset=utf-8",
+	".wasm": "application/wasm", ".ts": "text/plain; charset=utf-8",
+}
 
 // A variant is a file in one encoding.
 type variant struct {
@@ -81,7 +89,8 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if hashed.MatchString(name) {
 			header.Set("Cache-Control", "public, max-age=31536000, immutable")
 		}
-		header.Set("Content-Type", mime.TypeByExtension(path.Ext(name)))
+		ext := path.Ext(name)
+		header.Set("Content-Type", cmp.Or(contentTypes[ext], mime.TypeByExtension(ext), "application/octet-stream"))
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Add("Vary", "Accept-Encoding")
 		header.Set("ETag", v.etag)
@@ -91,12 +100,17 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	http.NotFound(w, r)
 }
 
-func accepts(r *http.Request, encoding string) bool {
+// accepts reports whether the request offers an encoding, by name or else by "*".
+func accepts(r *http.Request, encoding string) (accepted bool) {
 	for offer := range strings.SplitSeq(strings.Join(r.Header.Values("Accept-Encoding"), ","), ",") {
-		if name, params, err := mime.ParseMediaType(offer); err == nil && name == encoding {
-			weight, err := strconv.ParseFloat(params["q"], 64)
-			return err != nil || weight > 0
+		name, params, _ := mime.ParseMediaType(offer)
+		weight, err := strconv.ParseFloat(params["q"], 64)
+		switch wanted := err != nil || weight > 0; name {
+		case encoding:
+			return wanted
+		case "*":
+			accepted = wanted
 		}
 	}
-	return false
+	return accepted
 }
