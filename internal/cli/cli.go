@@ -35,7 +35,7 @@ func Main(name string, run func(ctx context.Context, flags *flag.FlagSet, parse 
 		flags.SetOutput(os.Stdout)
 		flags.Usage()
 	case err != nil:
-		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
+		fmt.Fprintf(os.Stderr, "%s: %s\n", name, strings.ReplaceAll(err.Error(), "\n\t", " ")) // pgx indents a list
 		os.Exit(1)
 	}
 }

@@ -2,5 +2,5 @@ export { launchChromium, launchFirefox, openTab } from "./browsers.mjs";
 export { startFront } from "./front.mjs";
 export { buildGo, freePort, root, startProcess, tempDir } from "./processes.mjs";
 export { startProxy } from "./proxy.mjs";
-export { built, origins, startServer } from "./server.mjs";
+export { built, origins, startArbiter, startServer } from "./server.mjs";
 export { sleep, waitFor } from "./wait.mjs";

@@ -16,3 +16,12 @@ export async function startServer({ pages, lease, args = [], command = built("de
   const server = await startProcess(command, flags, { url: `http://127.0.0.1:${port}/healthz`, ...options });
   return Object.assign(server, origins(port), { https: `https://localhost:${tlsPort}`, data });
 }
+
+/** Starts the arbiter command that `make build` made. */
+export async function startArbiter({ port, args = [], command = built("arbiter"), ...options } = {}) {
+  port ??= await freePort();
+  const url = `http://127.0.0.1:${port}`;
+  const flags = ["-http", `127.0.0.1:${port}`, "-data", tempDir(), ...args];
+  const server = await startProcess(command, flags, { url: `${url}/healthz`, ...options });
+  return Object.assign(server, origins(port), { url });
+}
