@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/hack-pad/safejs"
 
@@ -13,6 +14,9 @@ import (
 	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/internal/serial"
 )
+
+// prodEvery is how often a page that waits for a lock prods the browser.
+const prodEvery = 2 * time.Second
 
 var (
 	errPageLeft      = fmt.Errorf("%w: the page was left", locks.ErrLost)
@@ -28,6 +32,7 @@ type native struct {
 	tickets   map[int]*nativeTicket // those that wait or hold, by order of asking
 	lastID    int
 	suspended bool
+	prodding  bool
 }
 
 func newNative() *native {
@@ -47,7 +52,27 @@ func (n *native) Enqueue(ask locks.Ask, notify func(locks.Event)) locks.Ticket {
 	if !n.suspended {
 		t.call = n.calls.request(t)
 	}
+	if !n.prodding {
+		n.prodding = true
+		time.AfterFunc(prodEvery, n.prod)
+	}
 	return t
+}
+
+// prod frees a lock that is stuck in the back/forward cache, held by a worker or
+// by plain JavaScript. Chromium evicts such a page for a query or a new request,
+// but not for one that was waiting already.
+func (n *native) prod() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, t := range n.tickets {
+		if !t.held {
+			jsx.Then(jsx.Must(n.manager.Call("query")), func(safejs.Value, error) {})
+			time.AfterFunc(prodEvery, n.prod)
+			return
+		}
+	}
+	n.prodding = false
 }
 
 func (n *native) Query(answer func(locks.Snapshot, error)) {

@@ -39,6 +39,9 @@ var (
 func classify(err error) error {
 	if exception, ok := errors.AsType[indexeddb.DOMException](err); ok {
 		name, message, _ := strings.Cut(exception.Error(), ": ")
+		if name == "UnknownError" && strings.Contains(message, "denied permission") {
+			name = "SecurityError" // what Chromium's locks say when site data is blocked
+		}
 		err = &jsx.Error{Name: name, Message: message}
 	}
 	err = jsx.Wrap(err)
