@@ -9,13 +9,16 @@ before(async () => {
 });
 after(() => Promise.all([chromium?.close(), server?.stop()]));
 
-const tryLock = (tab, name) => tab.page.evaluate((n) => navigator.locks.request(n, { ifAvailable: true }, Boolean), name);
-const connected = (tab) => waitFor("an answer", () => tab.page.evaluate(() => navigator.locks.query().catch(() => false)));
+const tryLock = (tab, name) =>
+  tab.page.evaluate((n) => navigator.locks.request(n, { ifAvailable: true }, Boolean), name);
+const connected = (tab) =>
+  waitFor("an answer", () => tab.page.evaluate(() => navigator.locks.query().catch(() => false)));
 
 /** Adds to a counter by a read and a later write, which loses counts unless the lock excludes. */
 function count(page, times) {
   return page.evaluate(async (n) => {
-    const settled = (request) => new Promise((resolve) => request.addEventListener("success", () => resolve(request.result)));
+    const settled = (request) =>
+      new Promise((resolve) => request.addEventListener("success", () => resolve(request.result)));
     const opening = indexedDB.open("counter");
     opening.onupgradeneeded = () => opening.result.createObjectStore("counter");
     const db = await settled(opening);
@@ -36,7 +39,10 @@ for (const backEnd of BACK_ENDS) {
     const profile = await openProfile(t, chromium, server, backEnd);
     const tabs = await Promise.all([1, 2, 3, 4].map(profile.open));
     assert.equal(Math.max(...(await Promise.all(tabs.map((tab) => count(tab.page, 200))))), 800);
-    assert.deepEqual(tabs.flatMap((tab) => tab.page.errors), []);
+    assert.deepEqual(
+      tabs.flatMap((tab) => tab.page.errors),
+      [],
+    );
   });
 }
 
@@ -138,11 +144,16 @@ describe("a socket that cannot open", () => {
     t.after(front.close);
     const page = await openTab(chromium, front.insecure);
     t.after(() => page.close());
-    return page.evaluate(() => navigator.locks.request(`${Math.random()}`, () => "granted").catch((error) => error.message));
+    return page.evaluate(() =>
+      navigator.locks.request(`${Math.random()}`, () => "granted").catch((error) => error.message),
+    );
   };
 
   test("names a proxy that drops the Upgrade header", async (t) => {
-    assert.match(await ask(t, { "/tabonce/ws": (req, res, pass) => pass(req, res) }), /must pass on the Upgrade header/);
+    assert.match(
+      await ask(t, { "/tabonce/ws": (req, res, pass) => pass(req, res) }),
+      /must pass on the Upgrade header/,
+    );
   });
 
   test("names a Content-Security-Policy that forbids it", async (t) => {

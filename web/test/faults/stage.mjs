@@ -50,7 +50,9 @@ class Tab {
   }
 
   untilWaiting() {
-    return waitFor("a request to be queued", () => this.page.evaluate(async () => (await navigator.locks.query()).pending.length));
+    return waitFor("a request to be queued", () =>
+      this.page.evaluate(async () => (await navigator.locks.query()).pending.length),
+    );
   }
 
   async lifecycle(state) {
@@ -79,10 +81,10 @@ export function profileOf(t, context, server, backEnd = "server") {
 
     /** One tab that has the lock by the given action, and another that waits for it. */
     async holderAndWaiter(hold = ["hold"], wait = [hold.at(-1)]) {
-      const holder = await profile.open();
+      const [holder, waiter] = [await profile.open(), await profile.open()];
+      await waiter.page.evaluate(() => navigator.locks.query()); // starts up before a short lease is at stake
       await holder.act(...hold);
       await holder.until(hold.includes("lead") ? "leading" : "granted");
-      const waiter = await profile.open();
       await waiter.act(...wait);
       await waiter.untilWaiting();
       return [holder, waiter];
