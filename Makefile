@@ -59,6 +59,9 @@ fuzz:
 picture: build $(NODE_MODULES) need-chromium
 	node web/demo/picture.mjs
 
+soak: assets $(NODE_MODULES) need-chromium
+	node web/soak/soak.mjs $(ARGS)
+
 clean:
 	rm -rf bin dist internal/site/built
 
