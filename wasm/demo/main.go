@@ -29,7 +29,7 @@ type tab struct {
 
 	started             bool
 	refreshing, polling loop
-	leading, hanging    atomic.Bool
+	hanging             atomic.Bool // the next poll is to hang, in whichever tab
 }
 
 func main() {
@@ -94,8 +94,8 @@ func (t *tab) obey(ctx context.Context, command string, d dials.Dials) {
 		t.polling.start(ctx, t.poll)
 	case "stop":
 		t.polling.stop()
-	case "hang":
-		t.hanging.Store(t.leading.Load())
+	case "hang", "hung":
+		t.hanging.Store(command == "hang")
 	case "steal":
 		go t.steal(ctx)
 	case "read":

@@ -16,9 +16,6 @@ func (t *tab) noteEvent(e jobs.Event) {
 	if !e.Local || job == "" {
 		return
 	}
-	if job == "orders" && (e.Type == jobs.TookOver || e.Type == jobs.Lost) {
-		t.leading.Store(e.Type == jobs.TookOver)
-	}
 	switch e.Reason {
 	case jobs.Stopped: // poll notes that, for followers too
 	case jobs.HandedOver:

@@ -32,6 +32,7 @@ func (t *tab) poll(ctx context.Context) {
 func (t *tab) fetchOrders(ctx context.Context) ([]byte, error) {
 	orders, err := t.api.call(ctx, "orders/poll")
 	if t.hanging.Swap(false) {
+		t.page.act("command", "hung")
 		time.Sleep(hangTime) // deaf to ctx, as a stuck job is
 	}
 	return orders, err

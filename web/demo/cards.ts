@@ -11,7 +11,12 @@ const counts = ["triggers", "requests", "peak", "executions"] as const;
 export function buildCards(): void {
   for (const row of all("[data-tally]")) row.append(...counts.map((count) => make("td", count, "–")));
   for (const [job, { go, js }] of Object.entries(SAMPLES)) {
-    one(`[data-sample=${job}]`).append(make("h3", "", "Go"), make("pre", "", go), make("h3", "", "JavaScript"), make("pre", "", js));
+    one(`[data-sample=${job}]`).append(
+      make("h3", "", "Go"),
+      make("pre", "", go),
+      make("h3", "", "JavaScript"),
+      make("pre", "", js),
+    );
   }
 }
 
@@ -30,7 +35,10 @@ export function showCards({ dials, tallies, failing }: Room): void {
     write(button, failing[button.dataset.fail ?? ""] ? "The next run will fail" : "Fail the next run");
   }
   const [readers, writers] = [tallies["document/read"], tallies["document/write"]];
-  write(one("#document"), readers || writers ? `Most at once: ${readers?.peak ?? 0} reading, ${writers?.peak ?? 0} writing.` : "");
+  write(
+    one("#document"),
+    readers || writers ? `Most at once: ${readers?.peak ?? 0} reading, ${writers?.peak ?? 0} writing.` : "",
+  );
 }
 
 export function showValue(job: string, text: string, by: string): void {

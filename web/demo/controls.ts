@@ -46,6 +46,8 @@ export function wireControls({ send, command, room, me }: Wiring): void {
     for (const element of all(selector)) element.addEventListener("click", () => click(element));
   }
   for (const input of all<HTMLInputElement>("input[name]")) {
-    input.addEventListener("change", () => send({ dials: { [input.name]: input.type === "radio" ? input.value : input.checked } }));
+    input.addEventListener("change", () =>
+      send({ dials: { [input.name]: input.type === "radio" ? input.value : input.checked } }),
+    );
   }
 }

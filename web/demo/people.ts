@@ -25,7 +25,12 @@ export const nameTag = (name: string): HTMLElement => tint(make("span", "name", 
 
 function badge(tab: Tab, mine: boolean): HTMLElement {
   const marks = [tab.leading && "★ leader", mine && "this tab", tab.cut && "cut off"].filter((mark) => mark !== false);
-  const item = make("li", tab.leading ? "leader" : "", nameTag(tab.name), ...marks.map((mark) => make("small", "", mark)));
+  const item = make(
+    "li",
+    tab.leading ? "leader" : "",
+    nameTag(tab.name),
+    ...marks.map((mark) => make("small", "", mark)),
+  );
   return tint(item, tab.name);
 }
 

@@ -6,9 +6,8 @@
 /** @param {string} user @param {string} day @param {Call} createReport */
 export async function report(user, day, createReport) {
   // #region report
-  const { value } = await tabonce.once(
-    JSON.stringify(["report", user, day]),
-    ({ signal, idempotencyKey }) => createReport(signal, idempotencyKey),
+  const { value } = await tabonce.once(JSON.stringify(["report", user, day]), ({ signal, idempotencyKey }) =>
+    createReport(signal, idempotencyKey),
   );
   // #endregion
   return value;

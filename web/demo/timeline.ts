@@ -8,11 +8,23 @@ const shown = 20_000;
 const most = 400;
 const usualJobs = ["report", "cache", "orders"];
 
-const glyphs: Record<string, string | undefined> = { completed: "✓", skipped: "↷", failed: "✕", tookOver: "★", lost: "!" };
+const glyphs: Record<string, string | undefined> = {
+  completed: "✓",
+  skipped: "↷",
+  failed: "✕",
+  tookOver: "★",
+  lost: "!",
+};
 
 /** What a job is doing after each kind of note. The poller stays in line, or in the lead, between polls. */
 const states: Record<string, string | undefined> = { waiting: "waiting", started: "holding", unlocked: "unlocked" };
-const pollerStates: typeof states = { ...states, completed: "leading", failed: "leading", tookOver: "leading", lost: "waiting" };
+const pollerStates: typeof states = {
+  ...states,
+  completed: "leading",
+  failed: "leading",
+  tookOver: "leading",
+  lost: "waiting",
+};
 
 interface Span {
   tab: string;
