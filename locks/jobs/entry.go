@@ -118,11 +118,8 @@ type outcome struct {
 }
 
 // commit ends an attempt, unless it was superseded. The work is done by now, so
-// of all that can end ctx, only the loss of the lock keeps it from being recorded.
+// it is recorded even if ctx has ended.
 func (e entry) commit(ctx context.Context, claimed record, out outcome) (record, error) {
-	if cause := context.Cause(ctx); isLoss(cause) {
-		return record{}, wrap(ErrUnsaved, cause)
-	}
 	rec, err := e.update(context.WithoutCancel(ctx), out.value, func(rec *record) error {
 		if rec.attempt != claimed.attempt || rec.claim != claimed.claim {
 			return ErrSuperseded

@@ -6,8 +6,6 @@ import (
 	"os"
 	"sync"
 	"time"
-
-	"github.com/tabonce/tabonce/locks"
 )
 
 // An Event tells what a job did in some tab. It is news: decide nothing by it.
@@ -21,7 +19,7 @@ type Event struct {
 	// Attempt is the run's number, for Once, Refresh and Poll.
 	Attempt uint64
 	Reason  Reason // for Skipped and Lost
-	Error   string // for Failed
+	Error   string // for Failed, and for Lost if the job failed too
 }
 
 // EventType tells events apart.
@@ -58,13 +56,6 @@ const (
 	HandedOver Reason = "handedOver" // a hidden poller made way for a visible one
 	Stopped    Reason = "stopped"    // the leader's own context ended
 )
-
-func lossReason(err error) Reason {
-	if errors.Is(err, locks.ErrStolen) {
-		return Stolen
-	}
-	return CutOff
-}
 
 // backlog is how many events a listener may fall behind before it misses some.
 const backlog = 4096

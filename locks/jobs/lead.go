@@ -104,6 +104,6 @@ func (c *campaign) term(outer context.Context) (again bool, err error) {
 	default:
 		return false, err
 	}
-	c.emit(Event{Type: Lost, Key: c.name, Reason: why})
+	t.lose(why)
 	return again, err
 }

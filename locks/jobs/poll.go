@@ -113,7 +113,7 @@ func (p *pollTerm) next(ctx context.Context) error {
 		}
 	}
 	p.seen.record, err = promptly(ctx, func() (record, error) {
-		rec, err := p.entry.commit(ctx, claimed, outcome{value: value, poll: true})
+		rec, err := p.turn.commit(ctx, p.entry, claimed, outcome{value: value, poll: true})
 		if err == nil && value != nil {
 			p.emit(Event{Type: Completed, Key: p.entry.key, Attempt: claimed.attempt})
 		}

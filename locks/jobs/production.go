@@ -73,7 +73,7 @@ func (p *production) produce(ctx context.Context, _ locks.Lock) error {
 	value, err := p.runJob(ctx, Attempt{Number: claimed.attempt, Previous: p.seen.value}, p.job)
 	if err == nil {
 		p.seen.value = value
-		p.seen.record, err = p.entry.commit(ctx, claimed, outcome{value: value, retention: p.retention})
+		p.seen.record, err = p.commit(ctx, p.entry, claimed, outcome{value: value, retention: p.retention})
 	}
 	p.saved = err == nil
 	p.report(ctx, claimed.attempt, err)

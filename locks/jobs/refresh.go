@@ -8,7 +8,7 @@ import (
 // RefreshOptions adjust Refresh.
 type RefreshOptions struct {
 	Options
-	// MaxAge is how long a value stays fresh. With zero, none is.
+	// MaxAge is how long a value stays fresh. With zero, every call runs.
 	MaxAge time.Duration
 	// IfAvailable returns the old value, marked Stale, rather than wait.
 	IfAvailable bool
@@ -17,7 +17,7 @@ type RefreshOptions struct {
 }
 
 // Refresh returns the stored value if it is fresh, and otherwise runs job for a
-// new one. Of the tabs that find it old together, one runs and all get its value.
+// new one. A tab that waited for another's refresh gets that, if it is still fresh.
 func (r *Runner) Refresh(ctx context.Context, key string, opts RefreshOptions, job Job) (Result, error) {
 	if err := r.checkStored(key, opts.Options, job != nil); err != nil {
 		return Result{}, err

@@ -17,6 +17,7 @@ type turn struct {
 	key  string
 	opts Options
 
+	caller  context.Context
 	granted bool
 	// lockErr is why the lock was not granted, or was taken away.
 	lockErr error
@@ -28,6 +29,7 @@ type turn struct {
 
 // take runs body inside the lock.
 func (t *turn) take(ctx context.Context, how locks.Options, body Task) error {
+	t.caller = ctx
 	inTime := func() bool { return true }
 	if t.opts.WaitTimeout > 0 {
 		var cancel context.CancelCauseFunc
@@ -51,7 +53,7 @@ func (t *turn) take(ctx context.Context, how locks.Options, body Task) error {
 		return err
 	}
 	if t.granted {
-		t.emit(Event{Type: Lost, Key: t.key, Reason: lossReason(t.lockErr)})
+		t.lose(t.lossReason())
 	}
 	switch {
 	case t.jobErr != nil:
@@ -60,6 +62,42 @@ func (t *turn) take(ctx context.Context, how locks.Options, body Task) error {
 		return wrap(ErrUnsaved, t.lockErr)
 	}
 	return t.lockErr
+}
+
+// loss returns why the lock, whose context is ctx, has gone. A loss that comes
+// from the caller is that of some outer lock, and this one is still held.
+func (t *turn) loss(ctx context.Context) error {
+	if cause := context.Cause(ctx); isLoss(cause) && !errors.Is(cause, context.Cause(t.caller)) {
+		return cause
+	}
+	return nil
+}
+
+// commit is entry.commit, for a holder that has not heard of losing its lock.
+func (t *turn) commit(ctx context.Context, e entry, claimed record, out outcome) (record, error) {
+	if loss := t.loss(ctx); loss != nil {
+		return record{}, wrap(ErrUnsaved, loss)
+	}
+	return e.commit(ctx, claimed, out)
+}
+
+func (t *turn) lossReason() Reason {
+	if errors.Is(t.lockErr, locks.ErrStolen) {
+		return Stolen
+	}
+	if state, _ := t.page.current(); state == PageSuspended {
+		return Suspended
+	}
+	return CutOff
+}
+
+// lose tells of a loss. For a leader, which goes on, nothing else tells of its error.
+func (t *turn) lose(why Reason) {
+	e := Event{Type: Lost, Key: t.key, Reason: why}
+	if t.jobErr != nil {
+		e.Error = t.jobErr.Error()
+	}
+	t.emit(e)
 }
 
 // busy reports, to the other tabs too, that the lock was not free.
@@ -82,7 +120,7 @@ func (t *turn) run(ctx context.Context, attempt uint64, fn func(context.Context)
 	t.jobErr = nil
 	err := protect(func() error { return fn(ctx) })
 	cause := context.Cause(ctx)
-	if err != nil && cause != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, cause)) {
+	if err != nil && cause != nil && (err == ctx.Err() || err == cause) { //nolint:errorlint // one that wraps these has more to say
 		return cause
 	}
 	if t.jobErr = err; err != nil && cause != nil {
@@ -116,7 +154,7 @@ func (t *turn) runJob(ctx context.Context, attempt Attempt, job Job) (value []by
 // report tells how a run ended, while the lock still keeps the next from starting.
 func (t *turn) report(ctx context.Context, attempt uint64, err error) {
 	switch {
-	case !t.saved && isLoss(context.Cause(ctx)): // told as Lost, when the turn ends
+	case !t.saved && t.loss(ctx) != nil: // told as Lost, when the turn ends
 	case err != nil:
 		t.emit(Event{Type: Failed, Key: t.key, Attempt: attempt, Error: err.Error()})
 	default:
@@ -124,7 +162,12 @@ func (t *turn) report(ctx context.Context, attempt uint64, err error) {
 	}
 }
 
-func alongWith(cause, own error) error { return fmt.Errorf("%w; the job failed: %w", cause, own) }
+func alongWith(cause, own error) error {
+	if errors.Is(own, cause) {
+		return own
+	}
+	return fmt.Errorf("%w; the job failed: %w", cause, own)
+}
 
 func protect(fn func() error) (err error) {
 	defer func() {

@@ -36,10 +36,9 @@ func followPage(set func(jobs.PageState), news *bus) {
 	on(document, "visibilitychange", func() {})
 	on(document, "freeze", func() { frozen = true })
 	on(document, "resume", func() { frozen = false })
-	on(window, "pagehide", func() {
-		left = true
-		news.close()
-	})
+	on(window, "pagehide", func() { left = true })
+	// A listener of its own, so that leaders have stepped down and said so.
+	on(window, "pagehide", news.close)
 	on(window, "pageshow", func() {
 		frozen, left = false, false
 		news.open()

@@ -1,0 +1,242 @@
+package jobs_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/internal/jobstoretest"
+	"github.com/tabonce/tabonce/locks/internal/testbed"
+	"github.com/tabonce/tabonce/locks/jobs"
+	"github.com/tabonce/tabonce/locks/lockstest"
+	"github.com/tabonce/tabonce/locks/server/arbiter"
+)
+
+const key = "job"
+
+var errOwn = errors.New("the job's own error")
+
+func TestMemoryStore(t *testing.T) {
+	jobstoretest.Run(t, func() func() jobs.Store {
+		s := &jobs.MemoryStore{}
+		return func() jobs.Store { return s }
+	})
+}
+
+// A browser is the tabs that share locks, a store and a bus, on a fake clock.
+type browser struct {
+	*testing.T
+	manager func() *locks.Manager
+	store   spyStore
+	bus     jobs.Bus
+}
+
+// onEachBackend runs test on memory locks, and on real clients of a real arbiter.
+func onEachBackend(t *testing.T, test func(*browser)) {
+	t.Run("memory", func(t *testing.T) { onMemory(t, test) })
+	t.Run("arbiter", func(t *testing.T) {
+		testbed.Run(t, arbiter.Config{}, func(bed *testbed.Bed) {
+			test(&browser{T: bed.T, bus: &jobs.MemoryBus{}, manager: func() *locks.Manager { return bed.Tab().Manager }})
+		})
+	})
+}
+
+func onMemory(t *testing.T, test func(*browser)) {
+	synctest.Test(t, func(t *testing.T) {
+		test(&browser{T: t, bus: &jobs.MemoryBus{}, manager: lockstest.NewMemory().Tab})
+	})
+}
+
+func (b *browser) tab(name string) *jobs.Runner {
+	return jobs.New(b.manager(), jobs.Config{Store: &b.store, Bus: b.bus, Tab: name})
+}
+
+func pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+// settle allows time for a few round trips.
+func settle() { pass(50 * time.Millisecond) }
+
+// A call is a helper running in the background.
+type call struct {
+	t      *testing.T
+	stop   context.CancelFunc
+	done   chan struct{}
+	result jobs.Result
+	err    error
+}
+
+func (b *browser) start(fn func(context.Context) (jobs.Result, error)) *call {
+	ctx, stop := context.WithCancel(b.Context())
+	c := &call{t: b.T, stop: stop, done: make(chan struct{})}
+	go func() {
+		defer close(c.done)
+		c.result, c.err = fn(ctx)
+	}()
+	b.Cleanup(func() { <-c.done })
+	settle()
+	return c
+}
+
+func (c *call) running() bool {
+	select {
+	case <-c.done:
+		return false
+	default:
+		return true
+	}
+}
+
+// ended returns the outcome of a call that must be about to end.
+func (c *call) ended() (jobs.Result, error) {
+	c.t.Helper()
+	settle()
+	require.False(c.t, c.running(), "the call has not returned")
+	return c.result, c.err
+}
+
+func (b *browser) once(tab *jobs.Runner, opts jobs.Options, job jobs.Job) *call {
+	return b.start(func(ctx context.Context) (jobs.Result, error) {
+		return tab.Once(ctx, key, jobs.OnceOptions{Options: opts}, job)
+	})
+}
+
+func (b *browser) refresh(tab *jobs.Runner, opts jobs.RefreshOptions, job jobs.Job) *call {
+	return b.start(func(ctx context.Context) (jobs.Result, error) { return tab.Refresh(ctx, key, opts, job) })
+}
+
+func (b *browser) lead(tab *jobs.Runner, task jobs.Task) *call {
+	return b.start(func(ctx context.Context) (jobs.Result, error) {
+		return jobs.Result{}, tab.Lead(ctx, key, jobs.Options{}, task)
+	})
+}
+
+func (b *browser) poll(tab *jobs.Runner, opts jobs.PollOptions, job jobs.Job) *call {
+	return b.start(func(ctx context.Context) (jobs.Result, error) { return jobs.Result{}, tab.Poll(ctx, key, opts, job) })
+}
+
+// steal takes the job's lock for a while.
+func (b *browser) steal(hold time.Duration) *call {
+	m := b.manager()
+	return b.start(func(ctx context.Context) (jobs.Result, error) {
+		return jobs.Result{}, m.Request(ctx, key, locks.Options{Steal: true}, func(ctx context.Context, _ locks.Lock) error {
+			return sleep(ctx, hold)
+		})
+	})
+}
+
+func (b *browser) watch(tab *jobs.Runner) *diary {
+	values := &diary{}
+	b.start(func(ctx context.Context) (jobs.Result, error) {
+		return jobs.Result{}, tab.Watch(ctx, key, func(value []byte, _ time.Time) { values.note(string(value)) })
+	})
+	return values
+}
+
+// events notes the events of those types, as a tab of its own hears them.
+func (b *browser) events(types ...jobs.EventType) *diary {
+	events := &diary{}
+	b.Cleanup(b.tab("listener").OnEvent(func(e jobs.Event) {
+		if !slices.Contains(types, e.Type) {
+			return
+		}
+		line := e.Tab + " " + string(e.Type)
+		if detail := strings.Trim(string(e.Reason)+", "+e.Error, ", "); detail != "" {
+			line += ": " + detail
+		}
+		events.note(line)
+	}))
+	return events
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func gives(value string) jobs.Job { return givesAfter(0, value) }
+
+func givesAfter(d time.Duration, value string) jobs.Job {
+	return func(ctx context.Context, _ jobs.Attempt) ([]byte, error) { return []byte(value), sleep(ctx, d) }
+}
+
+// stubborn is givesAfter, but ignores its context.
+func (b *browser) stubborn(d time.Duration, value string) jobs.Job {
+	return func(_ context.Context, a jobs.Attempt) ([]byte, error) { return givesAfter(d, value)(b.Context(), a) }
+}
+
+func (b *browser) mustNotRun(context.Context, jobs.Attempt) ([]byte, error) {
+	b.Error("the job ran")
+	return nil, nil
+}
+
+type diary struct {
+	mu    sync.Mutex
+	lines []string
+}
+
+func (d *diary) note(line string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.lines = append(d.lines, line)
+}
+
+// take returns what was noted since it was last called.
+func (d *diary) take() (lines []string) {
+	synctest.Wait()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	lines, d.lines = d.lines, nil
+	return lines
+}
+
+// A spyStore counts its traffic, and fails or stalls on demand.
+type spyStore struct {
+	jobs.MemoryStore
+	failReads, failWrites       atomic.Bool
+	writeTime                   atomic.Int64
+	transactions, read, written atomic.Int64
+}
+
+var errDisk = errors.New("disk trouble")
+
+func (s *spyStore) Get(ctx context.Context, keys ...string) ([][]byte, error) {
+	if s.transactions.Add(1); s.failReads.Load() {
+		return nil, errDisk
+	}
+	values, err := s.MemoryStore.Get(ctx, keys...)
+	for _, value := range values {
+		s.read.Add(int64(len(value)))
+	}
+	return values, err
+}
+
+func (s *spyStore) Update(ctx context.Context, key string, change func([]byte) ([]jobs.Write, error)) error {
+	if s.transactions.Add(1); s.failWrites.Load() {
+		return errDisk
+	}
+	time.Sleep(time.Duration(s.writeTime.Load()))
+	return s.MemoryStore.Update(ctx, key, func(old []byte) ([]jobs.Write, error) {
+		s.read.Add(int64(len(old)))
+		writes, err := change(old)
+		for _, w := range writes {
+			s.written.Add(int64(len(w.Value)))
+		}
+		return writes, err
+	})
+}

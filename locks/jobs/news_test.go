@@ -1,0 +1,94 @@
+package jobs_test
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tabonce/tabonce/locks/jobs"
+)
+
+func TestListenersNeverHoldUpOrFailAJob(t *testing.T) {
+	onEachBackend(t, func(b *browser) {
+		tab, nested := b.tab("a"), &diary{}
+		b.Cleanup(tab.OnEvent(func(jobs.Event) { <-b.Context().Done() }))
+		b.Cleanup(tab.OnEvent(func(e jobs.Event) {
+			switch e.Type {
+			case jobs.Started:
+				panic("this test's listener panics on purpose")
+			case jobs.Completed:
+				result, err := tab.Once(b.Context(), key, jobs.OnceOptions{}, b.mustNotRun)
+				assert.NoError(b, err)
+				nested.note(string(result.Value))
+			}
+		}))
+		_, err := b.once(tab, jobs.Options{}, gives("v")).ended()
+		require.NoError(b, err)
+		assert.Equal(b, []string{"v"}, nested.take())
+		for range 5000 { // more than the blocked listener's backlog
+			_, err = tab.Once(b.Context(), key, jobs.OnceOptions{}, b.mustNotRun)
+		}
+		require.NoError(b, err)
+	})
+}
+
+func TestEachTabHearsAnEventOnceUntilItStops(t *testing.T) {
+	onMemory(t, func(b *browser) {
+		here, there, heard := b.tab("same name"), b.tab("same name"), &diary{}
+		start := time.Now()
+		listener := func(e jobs.Event) {
+			assert.Equal(b, "same name", e.Tab)
+			assert.True(b, e.At.Equal(start))
+			heard.note(fmt.Sprintln(e.Key, e.Type, e.Attempt, e.Local))
+		}
+		stops := []func(){here.OnEvent(listener), there.OnEvent(listener)}
+		b.bus.Publish([]byte{1, 2, 3})
+		b.refresh(here, jobs.RefreshOptions{}, gives("v"))
+		assert.ElementsMatch(b, []string{
+			"job started 1 true\n", "job completed 1 true\n", "job started 1 false\n", "job completed 1 false\n",
+		}, heard.take())
+		for _, stop := range stops {
+			stop()
+		}
+		b.refresh(here, jobs.RefreshOptions{}, gives("v"))
+		assert.Empty(b, heard.take())
+	})
+}
+
+func TestWatchMovesOnlyForwardAlsoAcrossForget(t *testing.T) {
+	onMemory(t, func(b *browser) {
+		tab, values := b.tab("a"), b.watch(b.tab("w"))
+		var news [][]byte
+		stop := b.bus.Subscribe(func(message []byte) { news = append(news, message) })
+		for _, value := range []string{"1", "2"} {
+			b.refresh(tab, jobs.RefreshOptions{}, gives(value))
+		}
+		stop()
+		require.NoError(b, tab.Forget(b.Context(), key))
+		pass(time.Minute)
+		b.refresh(tab, jobs.RefreshOptions{}, gives("3"))
+		b.refresh(tab, jobs.RefreshOptions{}, func(context.Context, jobs.Attempt) ([]byte, error) { return nil, errOwn })
+		for _, old := range news {
+			b.bus.Publish(old)
+		}
+		pass(time.Minute)
+		assert.Equal(b, []string{"1", "2", "3"}, values.take())
+	})
+}
+
+func TestWatchNeedsNoBusAndOutlastsAFailedRead(t *testing.T) {
+	onMemory(t, func(b *browser) {
+		b.bus = nil
+		values := b.watch(b.tab("w"))
+		b.once(b.tab("a"), jobs.Options{}, gives("v"))
+		b.store.failReads.Store(true)
+		pass(time.Minute)
+		b.store.failReads.Store(false)
+		pass(time.Second)
+		assert.Equal(b, []string{"v"}, values.take())
+	})
+}
