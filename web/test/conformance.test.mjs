@@ -16,7 +16,7 @@ const runners = {
   page: async (context) => (await import("./suite.js")).runCases(context),
   worker: (context) =>
     new Promise((resolve, reject) => {
-      const worker = new Worker("worker.js");
+      self.worker = new Worker("worker.js"); // kept from the garbage collector
       worker.onmessage = ({ data }) => resolve(data);
       worker.onerror = ({ message }) => reject(new Error(message));
       worker.postMessage(context);
@@ -37,7 +37,10 @@ for (const [name, launch] of [
     async function open(t, native) {
       const tab = await openTab(browser, `${native ? server.secure : server.insecure}/conformance/page.html`);
       t.after(() => tab.close());
-      const facts = await tab.evaluate(() => [isSecureContext, String(navigator.locks.request).includes("[native code]")]);
+      const facts = await tab.evaluate(() => [
+        isSecureContext,
+        String(navigator.locks.request).includes("[native code]"),
+      ]);
       assert.deepEqual(facts, [native, native]);
       return tab;
     }
@@ -62,11 +65,15 @@ for (const [name, launch] of [
       const play = async (...args) => (await import("./play.js")).play(...args);
       let seen = "";
       for (const seed of seeds) {
-        const [native, polyfill] = await Promise.all(tabs.map((tab) => tab.evaluate(play, seed, 60, name === "chromium")));
+        const [native, polyfill] = await Promise.all(
+          tabs.map((tab) => tab.evaluate(play, seed, 60, name === "chromium")),
+        );
         await t.test(`seed ${seed}`, () => assert.deepEqual(polyfill, native));
         seen += JSON.stringify(native);
       }
-      for (const outcome of SEED ? [] : ["with null", "value of", "thrown by", "abort of", "AbortError", "NotSupportedError"]) {
+      for (const outcome of SEED
+        ? []
+        : ["with null", "value of", "thrown by", "abort of", "AbortError", "NotSupportedError"]) {
         assert.ok(seen.includes(outcome), `no play had the outcome "${outcome}"`);
       }
     });

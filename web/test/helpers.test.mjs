@@ -2,8 +2,8 @@
 
 import assert from "node:assert/strict";
 import { after, afterEach, before, describe, test } from "node:test";
-import { openTab, startFront, waitFor } from "./harness/index.mjs";
-import { page, pending, setUpRig } from "./helpers/rig.mjs";
+import { openTab, startArbiter, startFront, waitFor } from "./harness/index.mjs";
+import { pending, setUpRig, usualRoutes } from "./helpers/rig.mjs";
 
 const rig = setUpRig();
 
@@ -23,12 +23,15 @@ for (const [backend, origin] of [
 
     before(async () => {
       const hang = (_, res) => hung.add(res.on("close", () => hung.delete(res)));
-      site = await startFront(rig.server.port, { "/": page(), "/hang": hang });
+      site = await startFront(rig.server.port, { ...usualRoutes, "/hang": hang });
       tabs = await Promise.all(Array.from({ length: 5 }, () => openTab(rig.browser, site[origin])));
       [a, b] = tabs;
     });
     afterEach(async () => {
-      assert.deepEqual(tabs.flatMap((tab) => tab.errors.splice(0)), []);
+      assert.deepEqual(
+        tabs.flatMap((tab) => tab.errors.splice(0)),
+        [],
+      );
       assert.deepEqual((await inAll(() => unhandled.splice(0))).flat(), []);
     });
     after(async () => {
@@ -58,7 +61,9 @@ for (const [backend, origin] of [
 
     test("once runs in one of five tabs, and all get the stored value", async () => {
       const start = Date.now();
-      const results = await inAll(() => tabonce.once("日报", () => ({ id: Math.random(), when: new Date(0), text: "\ud800".length })));
+      const results = await inAll(() =>
+        tabonce.once("日报", () => ({ id: Math.random(), when: new Date(0), text: "\ud800".length })),
+      );
       assert.equal(results.filter((result) => result.ran).length, 1);
       for (const { value, at } of results) assert.deepEqual([value, at], [results[0].value, results[0].at]);
       assert.equal(results[0].value.when, "1970-01-01T00:00:00.000Z");
@@ -68,11 +73,14 @@ for (const [backend, origin] of [
     test("a failed once leaves no marker, and the waiter tries with the same idempotency key", async () => {
       const first = await a.evaluate(() => {
         self.mine = new Error("mine");
-        const job = ({ attempt, idempotencyKey }) => pass("first", [attempt, idempotencyKey]) ?? gate("fail").then(() => Promise.reject(mine));
+        const job = ({ attempt, idempotencyKey }) =>
+          pass("first", [attempt, idempotencyKey]) ?? gate("fail").then(() => Promise.reject(mine));
         self.failed = tabonce.once("日报 2", job).catch((error) => error === mine);
         return gate("first");
       });
-      const second = b.evaluate(() => tabonce.once("日报 2", ({ attempt, idempotencyKey }) => [attempt, idempotencyKey]));
+      const second = b.evaluate(() =>
+        tabonce.once("日报 2", ({ attempt, idempotencyKey }) => [attempt, idempotencyKey]),
+      );
       await pending(a, 1);
       assert.equal(await a.evaluate(() => pass("fail") ?? failed), true);
       assert.match(first[1], /^[!-~]{1,255}$/);
@@ -82,7 +90,12 @@ for (const [backend, origin] of [
     test("forget, or the end of a retention, lets a job run again", async () => {
       const ran = await a.evaluate(async () => {
         const once = async (key, options) => (await tabonce.once(key, options, () => {})).ran;
-        const forgotten = [await once("forget"), await once("forget"), await tabonce.forget("forget"), await once("forget")];
+        const forgotten = [
+          await once("forget"),
+          await once("forget"),
+          await tabonce.forget("forget"),
+          await once("forget"),
+        ];
         await once("brief", { retention: 20 });
         await until(() => once("brief", { retention: 20 }));
         return forgotten.map(String);
@@ -101,14 +114,32 @@ for (const [backend, origin] of [
           }),
         );
       assert.deepEqual(await a.evaluate(check, values), Array(8).fill(true));
-      const stored = await b.evaluate(() => Promise.all([0, 1, 5, 7].map((i) => tabonce.once(`value ${i}`, () => "wrong"))).then((all) => all.map((r) => [r.ran, `${r.value}`.length])));
-      assert.deepEqual(stored, [[false, 9], [false, 4], [false, 3], [false, 1e6]]);
+      const stored = await b.evaluate(() =>
+        Promise.all([0, 1, 5, 7].map((i) => tabonce.once(`value ${i}`, () => "wrong"))).then((all) =>
+          all.map((r) => [r.ran, `${r.value}`.length]),
+        ),
+      );
+      assert.deepEqual(stored, [
+        [false, 9],
+        [false, 4],
+        [false, 3],
+        [false, 1e6],
+      ]);
 
       const errors = await a.evaluate(async () => {
         const cycle = {};
         cycle.self = cycle;
         const names = [];
-        for (const value of [new Map([[1, 2]]), new Blob(["x"]), { in: [new Set()] }, new Uint8Array(1), new Response(), () => {}, 1n, cycle]) {
+        for (const value of [
+          new Map([[1, 2]]),
+          new Blob(["x"]),
+          { in: [new Set()] },
+          new Uint8Array(1),
+          new Response(),
+          () => {},
+          1n,
+          cycle,
+        ]) {
           names.push((await outcome(tabonce.once("unstorable", () => value))).error);
         }
         return names;
@@ -119,7 +150,10 @@ for (const [backend, origin] of [
     test("refresh runs once for each expiry, and hands on the previous value", async () => {
       const refresh = (maxAge) => tabonce.refresh("cache", { maxAge }, ({ previous }) => (previous ?? 0) + 1);
       const results = await inAll(refresh, 60_000);
-      assert.deepEqual(results.map(({ ran, value, stale }) => [ran, value, stale]).sort(), [...Array(4).fill([false, 1, false]), [true, 1, false]]);
+      assert.deepEqual(results.map(({ ran, value, stale }) => [ran, value, stale]).sort(), [
+        ...Array(4).fill([false, 1, false]),
+        [true, 1, false],
+      ]);
       await waitFor("a millisecond to pass", () => Date.now() > results[0].at + 1);
       assert.equal((await b.evaluate(refresh, 1)).value, 2);
       assert.equal((await a.evaluate(refresh, Number.POSITIVE_INFINITY)).ran, false);
@@ -127,7 +161,7 @@ for (const [backend, origin] of [
 
     test("a refresh that will not wait gets the old value, marked stale", async () => {
       const impatient = () => tabonce.refresh("stale", { maxAge: 0, ifAvailable: true }, () => "wrong");
-      const start = (name) => (self.running = tabonce.refresh("stale", { maxAge: 0 }, gated(name))) && gate(`${name} started`);
+      const start = (name) => begin(name, tabonce.refresh("stale", { maxAge: 0 }, gated(name)));
       await a.evaluate(start, "old");
       assert.deepEqual(await b.evaluate(impatient), { ran: false, stale: true });
       const { at } = await a.evaluate(() => pass("old end", "old") ?? running);
@@ -140,7 +174,11 @@ for (const [backend, origin] of [
       const lead = () => {
         self.stop = new AbortController();
         self.leading = false;
-        const job = ({ signal }) => (self.leading = true) && aborted(signal).then((reason) => Promise.reject((self.why = reason)));
+        const job = async ({ signal }) => {
+          self.leading = true;
+          self.why = await aborted(signal);
+          throw why;
+        };
         self.done = tabonce.lead("leader", { signal: stop.signal }, job);
       };
       const end = () => stop.abort("mine") ?? done.then((value) => [typeof value, leading, self.why ?? "never told"]);
@@ -156,7 +194,10 @@ for (const [backend, origin] of [
     test("a leader that is robbed queues again, and steps down within a freeze event", async () => {
       await a.evaluate(() => {
         self.reasons = [];
-        const job = ({ signal }) => reasons.length === 2 || pass(`term ${reasons.length}`) || aborted(signal).then((reason) => reasons.push(reason.name) && Promise.reject(reason));
+        const job = ({ signal }) =>
+          reasons.length === 2 ||
+          pass(`term ${reasons.length}`) ||
+          aborted(signal).then((reason) => reasons.push(reason.name) && Promise.reject(reason));
         self.done = tabonce.lead("robbed", job);
         return gate("term 0");
       });
@@ -177,19 +218,28 @@ for (const [backend, origin] of [
         self.polled = [];
         self.unwatch = tabonce.watch("orders", (value) => seen.push(value));
         self.done = tabonce.poll("orders", { every: 20, signal: stop.signal }, ({ previous = 0 }) => {
-          if (previous === 2 && !localStorage.failed) throw new Error((localStorage.failed = "a passing fault"));
+          if (previous === 2 && !localStorage.failed) {
+            localStorage.failed = "once";
+            throw new Error("a passing fault");
+          }
           polled.push(previous + 1);
           return previous + 1;
         });
       });
       await inAll(() => until(() => seen.at(-1) >= 5));
       await inAll(() => stop.abort() ?? unwatch() ?? done);
-      for (const seen of await inAll(() => seen)) assert.ok(seen.every((value, i) => i === 0 || value > seen[i - 1]), `${seen}`);
+      for (const seen of await inAll(() => seen))
+        assert.ok(
+          seen.every((value, i) => i === 0 || value > seen[i - 1]),
+          `${seen}`,
+        );
       const polled = (await inAll(() => polled)).flat().filter((n) => n <= 5);
       assert.deepEqual(polled.sort(), [1, 2, 3, 4, 5]);
 
       const late = await rig.tab(t, site[origin]);
-      const [value, { at }] = await late.evaluate(() => new Promise((resolve) => tabonce.watch("orders", (...news) => resolve(news))));
+      const [value, { at }] = await late.evaluate(
+        () => new Promise((resolve) => tabonce.watch("orders", (...news) => resolve(news))),
+      );
       assert.ok(value >= 5 && at <= Date.now());
     });
 
@@ -210,15 +260,20 @@ for (const [backend, origin] of [
     });
 
     test("a run timeout cancels the job's request and lets the waiter run; a wait timeout is another error", async () => {
-      const first = a.evaluate(() => outcome(tabonce.once("hang", { runTimeout: 1000 }, ({ signal }) => fetch("/hang", { signal }))));
+      const first = a.evaluate(() =>
+        outcome(tabonce.once("hang", { runTimeout: 1000 }, ({ signal }) => fetch("/hang", { signal }))),
+      );
       await waitFor("the request", () => hung.size === 1);
       const second = b.evaluate(() => tabonce.once("hang", () => "b"));
       assert.equal((await first).error, "RunTimeoutError");
       assert.equal((await second).value, "b");
       await waitFor("the request to be cancelled", () => hung.size === 0);
 
-      await a.evaluate(() => (self.running = tabonce.once("slow", { waitTimeout: 5000 }, gated("slow"))) && gate("slow started"));
-      assert.equal((await b.evaluate(() => outcome(tabonce.once("slow", { waitTimeout: 50 }, () => {})))).error, "WaitTimeoutError");
+      await a.evaluate(() => begin("slow", tabonce.once("slow", { waitTimeout: 5000 }, gated("slow"))));
+      assert.equal(
+        (await b.evaluate(() => outcome(tabonce.once("slow", { waitTimeout: 50 }, () => {})))).error,
+        "WaitTimeoutError",
+      );
       assert.equal((await a.evaluate(() => pass("slow end") ?? running)).ran, true);
     });
 
@@ -244,11 +299,22 @@ for (const [backend, origin] of [
       const results = await a.evaluate(async () => {
         const names = ["SecurityError", "AbortError", "LockStolenError", "WaitTimeoutError"];
         const results = [];
-        for (const error of [...names.map((name) => new DOMException("mine", name)), undefined, "text", 1n, Object.create(null)]) {
+        for (const error of [
+          ...names.map((name) => new DOMException("mine", name)),
+          undefined,
+          "text",
+          1n,
+          Object.create(null),
+        ]) {
           for (const helper of ["ifFree", "once", "refresh", "lead"]) {
             let runs = 0;
             const job = () => Promise.reject(++runs && error);
-            results.push(await tabonce[helper]("own", { maxAge: 0 }, job).then(() => "resolved", (thrown) => thrown === error && runs));
+            results.push(
+              await tabonce[helper]("own", { maxAge: 0 }, job).then(
+                () => "resolved",
+                (thrown) => thrown === error && runs,
+              ),
+            );
           }
         }
         return [new Set(results).size, results[0], await tabonce.backend()];
@@ -258,7 +324,8 @@ for (const [backend, origin] of [
 
     test("a robbed job is told so, and its value is not stored", async () => {
       await a.evaluate(() => {
-        const job = ({ signal }) => pass("at work") ?? aborted(signal).then((reason) => pass("why", reason.name) ?? gate("finish"));
+        const job = ({ signal }) =>
+          pass("at work") ?? aborted(signal).then((reason) => pass("why", reason.name) ?? gate("finish"));
         self.running = outcome(tabonce.once("theft", { runTimeout: 60_000 }, job));
         return gate("at work");
       });
@@ -277,7 +344,15 @@ for (const [backend, origin] of [
           tabonce.onEvent(({ key, type }) => {
             if (key === "events" && type === "completed") throw new Error("from a listener");
           }),
-          tabonce.onEvent(({ key, type }) => key === "events" && type === "completed" && pass("nested", tabonce.once("events", () => "wrong"))),
+          tabonce.onEvent(
+            ({ key, type }) =>
+              key === "events" &&
+              type === "completed" &&
+              pass(
+                "nested",
+                tabonce.once("events", () => "wrong"),
+              ),
+          ),
           tabonce.onEvent((event) => event.key === "events" && events.push(event)),
         ];
         tabonce.onEvent(() => events.push("stopped"))();
@@ -288,9 +363,14 @@ for (const [backend, origin] of [
         await tabonce.once("events", () => "a");
       });
       assert.equal((await b.evaluate(() => gate("nested"))).value, "a");
-      const events = await b.evaluate(() => until(() => events.length >= 5).then(() => unlisten.map((stop) => stop()) && events));
+      const events = await b.evaluate(() =>
+        until(() => events.length >= 5).then(() => unlisten.map((stop) => stop()) && events),
+      );
       const [started, failed, , , skipped] = events;
-      assert.deepEqual(events.map((event) => event.type), ["started", "failed", "started", "completed", "skipped"]);
+      assert.deepEqual(
+        events.map((event) => event.type),
+        ["started", "failed", "started", "completed", "skipped"],
+      );
       assert.deepEqual([started.local, skipped.local, skipped.reason], [false, true, "done"]);
       assert.match(failed.error, /mine/);
       assert.notEqual(started.tab, skipped.tab);
@@ -330,9 +410,41 @@ for (const [backend, origin] of [
         ];
         return Promise.all(calls.map(outcome));
       });
-      const expected = ["name", "job", "options", "signal", "runTimeout", "waitTimeout", "maxAge", "every", "name"].map((word) => `^TypeError: .*${word}`);
+      const expected = ["name", "job", "options", "signal", "runTimeout", "waitTimeout", "maxAge", "every", "name"].map(
+        (word) => `^TypeError: .*${word}`,
+      );
       expected.push("^NotSupportedError: .*reserved", "^NotSupportedError: .*Unicode");
-      for (const [i, { error, message }] of outcomes.entries()) assert.match(`${error}: ${message}`, new RegExp(expected[i]));
+      for (const [i, { error, message }] of outcomes.entries())
+        assert.match(`${error}: ${message}`, new RegExp(expected[i]));
     });
   });
 }
+
+test("tabonce.devices gives growing tokens beside native locks, and has no marker helpers", async (t) => {
+  const app = await rig.site(t, { "/user": { headers: { "Tabonce-User": "someone" } } });
+  const arbiter = await startArbiter({ args: ["-user-url", `http://127.0.0.1:${app.port}/user`] });
+  const tab = await rig.tab(t, (await rig.site(t, {}, arbiter.port)).secure);
+  t.after(() => arbiter.stop());
+  const facts = await tab.evaluate(async () => {
+    const { devices } = tabonce;
+    const tokens = [];
+    const inside = await devices.request("name", { mode: "shared" }, async ({ name, mode, token }) => {
+      tokens.push(token);
+      const busy = await devices.request("name", { ifAvailable: true }, (lock) => lock);
+      return [name, mode, busy, (await devices.query()).held.length, (await navigator.locks.query()).held.length];
+    });
+    for (const helper of ["ifFree", "lead"]) await devices[helper]("name", ({ token }) => tokens.push(token));
+    return { inside, growing: tokens.map((token, i) => token > (tokens[i - 1] ?? 0)), keys: Object.keys(devices) };
+  });
+  assert.deepEqual(facts, {
+    inside: ["name", "shared", null, 1, 0],
+    growing: [true, true, true],
+    keys: ["request", "query", "ifFree", "lead"],
+  });
+});
+
+test("tabonce.devices is refused by an arbiter that knows no users", async (t) => {
+  const tab = await rig.tab(t, (await rig.site(t)).secure);
+  const { error } = await tab.evaluate(() => outcome(tabonce.devices.request("name", () => {})));
+  assert.equal(error, "NotAllowedError");
+});

@@ -49,7 +49,9 @@ test("Supabase's navigatorLock", async (t) => {
   const holdInA = (name, timeout) =>
     a.evaluate(
       (name, timeout) => {
-        globalThis.holding = navigatorLock(name, timeout, gated(name)).catch((error) => error.isAcquireTimeout && "robbed");
+        globalThis.holding = navigatorLock(name, timeout, gated(name)).catch(
+          (error) => error.isAcquireTimeout && "robbed",
+        );
         return gate(`${name} started`);
       },
       name,
@@ -65,7 +67,8 @@ test("Supabase's navigatorLock", async (t) => {
   });
 
   await t.test("gives up at once with a zero timeout", async () => {
-    const attempt = () => navigatorLock("zero", 0, async () => "ran").catch((error) => error.isAcquireTimeout && "busy");
+    const attempt = () =>
+      navigatorLock("zero", 0, async () => "ran").catch((error) => error.isAcquireTimeout && "busy");
     await holdInA("zero", 0);
     assert.equal(await b.evaluate(attempt), "busy");
     await a.evaluate(() => pass("zero end") ?? holding);

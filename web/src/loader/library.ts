@@ -35,10 +35,13 @@ export function beside(assets: string | URL): Places {
 
 export const usualAssets = (): URL => absolute("/tabonce/");
 
-/** Resolves a URL as a link would. A blob: or data: URL is no base, and leaves only the origin to go by. */
+/** Resolves a URL as a link would. Some frames and workers have no URL that can serve as a base, or no origin either. */
 function absolute(url: string | URL): URL {
-  const bases = [globalThis.document?.baseURI, location.href, origin];
-  return new URL(url, bases.find((base) => base?.startsWith("http")) ?? "file:///");
+  const bases = [globalThis.document?.baseURI, location.href, origin, "file:///"];
+  return new URL(
+    url,
+    bases.find((base) => base?.match(/^[\w+.-]+:\//)),
+  );
 }
 
 export function configure(config: Config): void {

@@ -49,7 +49,10 @@ export interface Call {
   abandon(): void;
 }
 
-export const exited: Failure = { name: "ExitError", message: "tabonce's Go program has exited, and its locks are free." };
+export const exited: Failure = {
+  name: "ExitError",
+  message: "tabonce's Go program has exited, and its locks are free.",
+};
 
 export class Bridge {
   /** Complete once Go has started. */

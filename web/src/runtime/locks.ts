@@ -16,6 +16,7 @@ export class Locks {
     const { holds } = this;
     const step = (take: () => void) => inTurn(() => caller.client.active() && take());
     let released = false;
+    let lost = false;
     const release = () => {
       if (released) return;
       released = true;
@@ -23,6 +24,8 @@ export class Locks {
       inUsersTask(() => caller.go.release(id));
     };
     const end = ({ name, message }: Failure) => {
+      // A grant that is overtaken by a theft still runs, as it does natively, but not one overtaken by a loss.
+      lost = name !== "LockStolenError";
       const error = caller.error({ name: takenAway.includes(name) ? "AbortError" : name, message });
       step(() => requester.ended(error));
     };
@@ -32,7 +35,7 @@ export class Locks {
         switch (news) {
           case LockNews.Granted:
             if (!released) holds.running.add(id);
-            return step(() => requester.granted(detail));
+            return step(() => lost || requester.granted(detail));
           case LockNews.Busy:
             return step(() => {
               release();
@@ -50,7 +53,9 @@ export class Locks {
       abandon: release,
     });
     const flags =
-      (ask.mode === "shared" ? Flag.Shared : 0) | (ask.ifAvailable ? Flag.IfAvailable : 0) | (ask.steal ? Flag.Steal : 0);
+      (ask.mode === "shared" ? Flag.Shared : 0) |
+      (ask.ifAvailable ? Flag.IfAvailable : 0) |
+      (ask.steal ? Flag.Steal : 0);
     inUsersTask(() => caller.go.enqueue(id, scope === "devices", ask.name, flags, caller.clientId));
     return release;
   }

@@ -31,7 +31,9 @@ export function checkOptions(helper: Helper, options: unknown, Mistake: TypeErro
     if (time === undefined && !required.includes(option)) continue;
     // To Go a zero time means none, which is not what waitTimeout: 0 would seem to say.
     if (typeof time !== "number" || !(option === "maxAge" ? time >= 0 : time > 0)) {
-      throw new Mistake(`${option} must be a number of milliseconds, ${option === "maxAge" ? "0 or more" : "above 0"}.`);
+      throw new Mistake(
+        `${option} must be a number of milliseconds, ${option === "maxAge" ? "0 or more" : "above 0"}.`,
+      );
     }
     checked[option] = time;
   }

@@ -16,11 +16,16 @@ it("a callback that is not a function rejects with a TypeError", async (name) =>
 });
 
 it("a bad mode rejects with a TypeError", async (name) => {
-  for (const mode of ["", "Shared", "both", null, 0, Symbol()]) await rejects(locks.request(name, { mode }, never), "TypeError");
+  for (const mode of ["", "Shared", "both", null, 0, Symbol()])
+    await rejects(locks.request(name, { mode }, never), "TypeError");
 });
 
 it("a signal that is not an AbortSignal rejects with a TypeError", async (name) => {
-  const fakes = [{ aborted: false, addEventListener() {} }, Object.create(AbortSignal.prototype), new AbortController()];
+  const fakes = [
+    { aborted: false, addEventListener() {} },
+    Object.create(AbortSignal.prototype),
+    new AbortController(),
+  ];
   for (const signal of ["text", 1.5, false, null, Symbol(), () => {}, globalThis, ...fakes]) {
     await rejects(locks.request(name, { signal }, never), "TypeError");
   }
@@ -29,7 +34,8 @@ it("a signal that is not an AbortSignal rejects with a TypeError", async (name) 
 it("options must be an object, null or undefined", async (name) => {
   for (const options of [1, "shared", true]) await rejects(locks.request(name, options, never), "TypeError");
   const unset = { mode: undefined, signal: undefined, steal: undefined, ifAvailable: undefined };
-  for (const options of [null, undefined, {}, unset, () => {}]) same(await locks.request(name, options, modeOf), "exclusive");
+  for (const options of [null, undefined, {}, unset, () => {}])
+    same(await locks.request(name, options, modeOf), "exclusive");
 });
 
 it("the default mode is exclusive, and extra arguments are ignored", async (name) => {
@@ -85,14 +91,39 @@ it("types are checked before support, and support before the signal", async (nam
 });
 
 it("a name is converted to a string", async () => {
-  for (const name of [undefined, null, 12, 12n, [1, 2]]) same(await locks.request(name, (lock) => lock.name), `${name}`);
+  for (const name of [undefined, null, 12, 12n, [1, 2]])
+    same(await locks.request(name, (lock) => lock.name), `${name}`);
   await rejects(locks.request(Symbol(), never), "TypeError");
   await rejects(locks.request(-1, never), "NotSupportedError");
 });
 
 it("any string is a name, and no two are confused", async (_, t) => {
-  const names = ["", "\0", "a", "A", "a\0b", "a\0c", "\ufeff", "\ufeffa", "\ufffd", "\uffff", "\ud800", "\udc00", "\ud801"];
-  names.push("\udc00\ud800", "\ud800\udc00", "\ufffd\ud800x", "\u00e9", "e\u0301", "锁🔒", "__proto__", '"\\', "x".repeat(1000));
+  const names = [
+    "",
+    "\0",
+    "a",
+    "A",
+    "a\0b",
+    "a\0c",
+    "\ufeff",
+    "\ufeffa",
+    "\ufffd",
+    "\uffff",
+    "\ud800",
+    "\udc00",
+    "\ud801",
+  ];
+  names.push(
+    "\udc00\ud800",
+    "\ud800\udc00",
+    "\ufffd\ud800x",
+    "\u00e9",
+    "e\u0301",
+    "锁🔒",
+    "__proto__",
+    '"\\',
+    "x".repeat(1000),
+  );
   const holders = [];
   for (const name of names) {
     same(await isFree(name), true);

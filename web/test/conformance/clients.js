@@ -132,7 +132,9 @@ if (inPage) {
     const manager = realm.navigator.locks;
     end();
     await rejects(manager.request(name, never), "InvalidStateError", { DOMException });
-    await rejects(manager.request("-", { steal: true, ifAvailable: true }, never), "InvalidStateError", { DOMException });
+    await rejects(manager.request("-", { steal: true, ifAvailable: true }, never), "InvalidStateError", {
+      DOMException,
+    });
     await rejects(manager.query(), "InvalidStateError", { DOMException });
   });
 

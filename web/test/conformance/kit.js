@@ -99,7 +99,10 @@ export async function runCases(context) {
     const timer = setTimeout(timeout.reject, 30_000, new Error("timed out"));
     strayCalls = 0;
     try {
-      await Promise.race([body(`lock ${Math.random()}`, { ...context, after: (f) => cleanUps.push(f) }), timeout.promise]);
+      await Promise.race([
+        body(`lock ${Math.random()}`, { ...context, after: (f) => cleanUps.push(f) }),
+        timeout.promise,
+      ]);
       same(strayCalls, 0);
       results.push({ title });
     } catch (error) {

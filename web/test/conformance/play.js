@@ -39,7 +39,13 @@ export async function play(seed, rounds, spareWriters) {
   }
 
   // Only within a name is the order of a snapshot specified.
-  const describe = (list) => names.map((name) => list.filter((r) => r.name === name).map((r) => r.mode[0]).join(""));
+  const describe = (list) =>
+    names.map((name) =>
+      list
+        .filter((r) => r.name === name)
+        .map((r) => r.mode[0])
+        .join(""),
+    );
   const query = () => locks.query().then(({ held, pending }) => `held ${describe(held)} pending ${describe(pending)}`);
 
   const mode = () => (below(2) ? "shared" : "exclusive");

@@ -148,7 +148,10 @@ for (const [holding, asking, granted] of [
 ]) {
   it(`ifAvailable for ${asking} against an unawaited ${holding} request gives ${granted ? "a lock" : "null"}`, async (name) => {
     const holder = hold(name, { mode: holding });
-    same(await locks.request(name, { mode: asking, ifAvailable: true }, (lock) => lock?.mode ?? lock), granted ? asking : null);
+    same(
+      await locks.request(name, { mode: asking, ifAvailable: true }, (lock) => lock?.mode ?? lock),
+      granted ? asking : null,
+    );
     same(await isFree(`${name} 2`), true);
     equal(await modes(name), [[holding], []]);
     await holder.release();

@@ -9,7 +9,10 @@ function flags(object, key) {
 
 function checkGetter(prototype, key) {
   const { get, set } = Object.getOwnPropertyDescriptor(prototype, key);
-  equal([get.name, get.length, typeof set, flags(prototype, key)], [`get ${key}`, 0, "undefined", "enumerable configurable"]);
+  equal(
+    [get.name, get.length, typeof set, flags(prototype, key)],
+    [`get ${key}`, 0, "undefined", "enumerable configurable"],
+  );
   throwsTypeError(() => prototype[key]);
   throwsTypeError(() => get.call({}));
 }
@@ -30,7 +33,10 @@ for (const [name, members] of [
   it(`${name} is a global interface that cannot be constructed`, () => {
     const type = globalThis[name];
     same(flags(globalThis, name), "writable configurable");
-    equal([type.name, type.length, flags(type, "name"), flags(type, "length")], [name, 0, "configurable", "configurable"]);
+    equal(
+      [type.name, type.length, flags(type, "name"), flags(type, "length")],
+      [name, 0, "configurable", "configurable"],
+    );
     same(Object.getPrototypeOf(type), Function.prototype);
     throwsTypeError(() => type());
     throwsTypeError(() => new type());
@@ -57,7 +63,8 @@ for (const [name, length] of [
     equal([method.name, method.length], [name, length]);
     same(flags(LockManager.prototype, name), "writable enumerable configurable");
     throwsTypeError(() => new method());
-    for (const other of [{}, null, undefined, Object.create(locks)]) await rejects(method.call(other, lock, never), "TypeError");
+    for (const other of [{}, null, undefined, Object.create(locks)])
+      await rejects(method.call(other, lock, never), "TypeError");
   });
 }
 

@@ -3,7 +3,7 @@ import { equal, held, hold, it, line, locks, modes, ok, same } from "./kit.js";
 it("an empty snapshot has two empty arrays", async () => {
   const snapshot = await locks.query();
   same(Object.getPrototypeOf(snapshot), Object.prototype);
-  ok(snapshot.held instanceof Array && snapshot.pending instanceof Array, "arrays");
+  for (const list of [snapshot.held, snapshot.pending]) same(Object.getPrototypeOf(list), Array.prototype);
   equal(snapshot, { held: [], pending: [] });
 });
 
@@ -32,7 +32,11 @@ it("a snapshot reflects earlier calls, awaited or not, and no later ones", async
 });
 
 it("a snapshot lists every name and every shared holder", async (name) => {
-  const holders = await Promise.all([held(`${name} a`), held(`${name} b`, { mode: "shared" }), held(`${name} b`, { mode: "shared" })]);
+  const holders = await Promise.all([
+    held(`${name} a`),
+    held(`${name} b`, { mode: "shared" }),
+    held(`${name} b`, { mode: "shared" }),
+  ]);
   equal((await locks.query()).held.map((entry) => entry.name).sort(), [`${name} a`, `${name} b`, `${name} b`]);
   await Promise.all(holders.map((holder) => holder.release()));
 });

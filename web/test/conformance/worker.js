@@ -1,2 +1,3 @@
 importScripts("/tabonce/tabonce.js");
-onmessage = async ({ data }) => postMessage(await (await import("./suite.js")).runCases(data));
+self.onmessage = ({ data }) =>
+  import("./suite.js").then((suite) => suite.runCases(data)).then(postMessage, reportError);

@@ -1,20 +1,22 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before } from "node:test";
 import { launchChromium, openTab, root, startFront, startServer } from "../harness/index.mjs";
 
 export const loader = '<script src="/tabonce/tabonce.js"></script>';
 export const page = (html = loader, headers = {}) => ({
-  body: `<!doctype html><title>test</title><script src="/helpers/tools.js"></script>${html}`,
+  body: `<!doctype html><title>test</title><script src="/tools.js"></script>${html}`,
   headers,
 });
 export const script = (body) => ({ type: "text/javascript", body });
+export const usualRoutes = { "/": page(), "/tools.js": script(readFileSync(join(import.meta.dirname, "tools.js"))) };
 
 /** One devserver and one Chromium for the tests of a file. */
 export function setUpRig() {
   const rig = {
     /** A new origin on each back end, so with storage and locks of its own. It serves a page with the loader at "/". */
     async site(t, routes = {}, port = rig.server.port) {
-      const front = await startFront(port, { "/": page(), ...routes });
+      const front = await startFront(port, { ...usualRoutes, ...routes });
       t.after(front.close);
       return front;
     },

@@ -16,6 +16,12 @@ globalThis.gated = (name) => () => {
   return gate(`${name} end`);
 };
 
+/** Keeps the promise of a call as `running`, and waits for its gated job to start. */
+globalThis.begin = (name, call) => {
+  globalThis.running = call;
+  return gate(`${name} started`);
+};
+
 /** How a call ended, in a form that can leave the page. */
 globalThis.outcome = (promise) =>
   promise.then(
@@ -24,7 +30,9 @@ globalThis.outcome = (promise) =>
   );
 
 globalThis.aborted = (signal) =>
-  new Promise((resolve) => (signal.aborted ? resolve() : signal.addEventListener("abort", resolve))).then(() => signal.reason);
+  new Promise((resolve) => (signal.aborted ? resolve() : signal.addEventListener("abort", resolve))).then(
+    () => signal.reason,
+  );
 
 globalThis.until = async (condition) => {
   while (!(await condition())) await new Promise((resolve) => setTimeout(resolve, 10));
