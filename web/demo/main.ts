@@ -73,11 +73,11 @@ function follow(update: Update, id: string): void {
   if (update.command) command(update.command);
   if (me) showSelf(me);
   // A hidden tab gets no frames, so it draws nothing.
-  frame ||= requestAnimationFrame(draw);
+  cancelAnimationFrame(frame);
+  frame = requestAnimationFrame(draw);
 }
 
 function draw(): void {
-  frame = 0;
   if (!room || !me) return;
   showPeople(room.tabs, me);
   if (query.has("pane")) return;

@@ -1,0 +1,218 @@
+//go:build unix
+
+package server_test
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tabonce/tabonce/locks/server/idempotency"
+)
+
+var usual idempotency.Options
+
+// inEachForm runs a test on both stores, with both forms of the middleware.
+func inEachForm(t *testing.T, test func(t *testing.T, s *shop, guard func(handler, idempotency.Options) http.Handler)) {
+	t.Helper()
+	onEachStore(t, func(t *testing.T, where place) {
+		s := where.shop(t)
+		for name, guard := range map[string]func(handler, idempotency.Options) http.Handler{"atomic": s.atomic, "external": s.wrapped} {
+			_, _ = s.query(`DELETE FROM effects`)
+			_, _ = s.query(`DELETE FROM tabonce_records`)
+			t.Run(name, func(t *testing.T) { test(t, s, guard) })
+		}
+	})
+}
+
+func assertProblem(t *testing.T, got answer, status int, words string) {
+	t.Helper()
+	assert.Equal(t, status, got.status)
+	assert.Equal(t, "application/problem+json", got.header.Get("Content-Type"))
+	assert.Contains(t, got.body, words)
+}
+
+func TestRepeatGetsTheFirstResponseWithoutItsCookie(t *testing.T) {
+	inEachForm(t, func(t *testing.T, s *shop, guard func(handler, idempotency.Options) http.Handler) {
+		h := guard(func(w http.ResponseWriter, r *http.Request, query statement) {
+			body, _ := io.ReadAll(r.Body)
+			w.Header().Set("Set-Cookie", "session=secret")
+			w.Header()["Link"] = []string{"one", string(body)}
+			report(w, r, query)
+		}, usual)
+		first := call(h, order(t.Context(), "/reports", `"報告 \"1\""`, "two"))
+		again := call(h, order(t.Context(), "/reports", `報告 "1"`, "two"))
+		assert.Equal(t, answer{201, "report 1", http.Header{"Link": {"one", "two"}, "Set-Cookie": {"session=secret"}}}, first)
+		assert.Equal(t, answer{201, "report 1", http.Header{"Link": {"one", "two"}, "Idempotent-Replayed": {"true"}}}, again)
+		assert.Equal(t, 1, s.effects(t))
+	})
+}
+
+func TestKeysAreScopedByPrincipalAndRoute(t *testing.T) {
+	inEachForm(t, func(t *testing.T, _ *shop, guard func(handler, idempotency.Options) http.Handler) {
+		h := guard(report, usual)
+		assert.Equal(t, "report 1", call(h, order(t.Context(), "/reports", "k", "")).body)
+		assert.Equal(t, "report 2", call(h, order(t.Context(), "/reports", "k", "", "User", "second")).body)
+		assert.Equal(t, "report 3", call(h, order(t.Context(), "/invoices", "k", "")).body)
+	})
+}
+
+func TestBadRequestsAreRefusedWithTheReason(t *testing.T) {
+	inEachForm(t, func(t *testing.T, s *shop, guard func(handler, idempotency.Options) http.Handler) {
+		h, ctx := guard(report, idempotency.Options{BodyBytes: 4}), t.Context()
+		require.Equal(t, 201, call(h, order(ctx, "/reports", "k", "1234")).status)
+		keyless := order(ctx, "/reports", "", "")
+		keyless.Header.Del("Idempotency-Key")
+		assertProblem(t, call(h, keyless), 400, "needs an Idempotency-Key")
+		assertProblem(t, call(h, order(ctx, "/reports", "k", "", "User", "")), 401, "principal")
+		assertProblem(t, call(h, order(ctx, "/reports", "large", "12345")), 413, "4 bytes")
+		assertProblem(t, call(h, order(ctx, "/reports", "k", "4321")), 422, "another query or body")
+		assertProblem(t, call(h, order(ctx, "/reports?draft", "k", "1234")), 422, "another query or body")
+		assert.Equal(t, 1, s.effects(t))
+	})
+}
+
+func TestFiftyConcurrentRequestsMakeOneReport(t *testing.T) {
+	inEachForm(t, func(t *testing.T, s *shop, guard func(handler, idempotency.Options) http.Handler) {
+		finish, answers := make(chan struct{}), make(chan answer)
+		h := guard(func(w http.ResponseWriter, r *http.Request, query statement) {
+			<-finish
+			report(w, r, query)
+		}, usual)
+		for range 50 {
+			go func() { answers <- call(h, order(t.Context(), "/reports", "k", "")) }()
+		}
+		release := sync.OnceFunc(func() { close(finish) })
+		defer release()
+		for range 49 {
+			got := receive(t, "a refusal", answers)
+			assertProblem(t, got, 409, "has not finished")
+			assert.Equal(t, "1", got.header.Get("Retry-After"))
+		}
+		release()
+		assert.Equal(t, "report 1", receive(t, "the report", answers).body)
+		assert.Equal(t, 1, s.effects(t))
+	})
+}
+
+func TestRecordExpiresAfterTheRetention(t *testing.T) {
+	inEachForm(t, func(t *testing.T, _ *shop, guard func(handler, idempotency.Options) http.Handler) {
+		h := guard(report, idempotency.Options{Retention: 50 * time.Millisecond})
+		require.Eventually(t, func() bool { return call(h, order(t.Context(), "/reports", "k", "")).body == "report 2" }, patience, moment)
+	})
+}
+
+func TestExpiredRecordsAreDeleted(t *testing.T) {
+	onEachStore(t, func(t *testing.T, where place) {
+		s := where.shop(t)
+		call(s.atomic(report, idempotency.Options{Retention: time.Microsecond}), order(t.Context(), "/reports", "old", ""))
+		call(s.atomic(report, usual), order(t.Context(), "/reports", "new", ""))
+		where.shop(t)
+		require.Eventually(t, func() bool {
+			n, _ := s.query(`SELECT count(*) FROM tabonce_records`)
+			return n == 1
+		}, patience, moment)
+		assert.True(t, call(s.atomic(report, usual), order(t.Context(), "/reports", "new", "")).replayed())
+	})
+}
+
+func TestAtomicRollsBackWhatDoesNotSucceed(t *testing.T) {
+	onEachStore(t, func(t *testing.T, where place) {
+		s := where.shop(t)
+		failing := func(ctx context.Context, fail func(http.ResponseWriter)) answer {
+			return call(s.atomic(func(w http.ResponseWriter, _ *http.Request, query statement) {
+				_, err := query(addEffect)
+				assert.NoError(t, err)
+				fail(w)
+			}, idempotency.Options{ResponseBytes: 10}), order(ctx, "/reports", "k", ""))
+		}
+		assert.Equal(t, 502, failing(t.Context(), func(w http.ResponseWriter) { w.WriteHeader(502) }).status)
+		assert.Panics(t, func() { failing(t.Context(), func(http.ResponseWriter) { panic("broken") }) })
+		assertProblem(t, failing(t.Context(), func(w http.ResponseWriter) { _, _ = w.Write(make([]byte, 11)) }), 500, "10 bytes")
+		ctx, hangUp := context.WithCancel(t.Context())
+		assert.Equal(t, 503, failing(ctx, func(http.ResponseWriter) { hangUp() }).status)
+		assert.Equal(t, 0, s.effects(t))
+
+		assert.Equal(t, 200, failing(t.Context(), func(w http.ResponseWriter) { _, _ = w.Write(make([]byte, 10)) }).status)
+		assert.Equal(t, 1, s.effects(t))
+	})
+}
+
+func TestAtomicKeepsARefusalAfterAFailedStatement(t *testing.T) {
+	onEachStore(t, func(t *testing.T, where place) {
+		h := where.shop(t).atomic(func(w http.ResponseWriter, _ *http.Request, query statement) {
+			if _, err := query(`INSERT INTO effects VALUES (NULL) RETURNING n`); err != nil {
+				w.WriteHeader(http.StatusForbidden)
+			}
+		}, usual)
+		assert.Equal(t, 403, call(h, order(t.Context(), "/reports", "k", "")).status)
+		assert.True(t, call(h, order(t.Context(), "/reports", "k", "")).replayed())
+	})
+}
+
+func TestExternalReplaysFailuresUnlessNothingHappened(t *testing.T) {
+	onEachStore(t, func(t *testing.T, where place) {
+		runs := 0
+		h := where.shop(t).wrapped(func(w http.ResponseWriter, r *http.Request, _ statement) {
+			if runs++; r.URL.Path == "/harmless" {
+				idempotency.NothingHappened(r)
+			}
+			http.Error(w, strings.Repeat("x", len(r.URL.Path)*10), http.StatusBadGateway)
+		}, idempotency.Options{ResponseBytes: 200})
+		twice := func(path string) answer {
+			runs = 0
+			call(h, order(t.Context(), path, "k", ""))
+			return call(h, order(t.Context(), path, "k", ""))
+		}
+		assert.Equal(t, []int{502, 1}, []int{twice("/charge").status, runs})
+		assert.Equal(t, []int{502, 2}, []int{twice("/harmless").status, runs})
+		assertProblem(t, twice("/with-a-very-long-answer"), 500, "carried out with status 502")
+		assert.Equal(t, 1, runs)
+	})
+}
+
+func TestExternalClaimOutlivesItsTimeoutAndItsClient(t *testing.T) {
+	onEachStore(t, func(t *testing.T, where place) {
+		s, opts := where.shop(t), idempotency.Options{ClaimTimeout: 1500 * time.Millisecond}
+		ctx, hangUp := context.WithCancel(t.Context())
+		replica := s.wrapped(report, opts)
+		first := call(s.wrapped(func(w http.ResponseWriter, r *http.Request, query statement) {
+			hangUp()
+			time.Sleep(opts.ClaimTimeout + moment)
+			assert.NoError(t, r.Context().Err())
+			assert.Equal(t, 409, call(replica, order(t.Context(), "/charge", "k", "")).status)
+			report(w, r, query)
+		}, opts), order(ctx, "/charge", "k", ""))
+		assert.Equal(t, first.body, call(replica, order(t.Context(), "/charge", "k", "")).body)
+	})
+}
+
+func TestUnknownOutcomeStandsUntilItIsSettled(t *testing.T) {
+	onEachStore(t, func(t *testing.T, where place) {
+		s, ctx := where.shop(t), t.Context()
+		broken := s.wrapped(func(http.ResponseWriter, *http.Request, statement) { panic("broken") }, usual)
+		h, books := s.wrapped(report, usual), s.external(usual)
+		for _, key := range []string{"paid", "unpaid"} {
+			assert.Panics(t, func() { call(broken, order(ctx, "/charge", key, "")) })
+			assertProblem(t, call(h, order(ctx, "/charge", key, "")), 500, "Outcome unknown")
+		}
+		paid := idempotency.Key{Principal: "first", Method: "POST", Path: "/charge", Value: "paid"}
+		unpaid := idempotency.Key{Principal: "first", Method: "POST", Path: "/charge", Value: "unpaid"}
+		unknown, err := books.Unknown(ctx)
+		require.NoError(t, err)
+		assert.ElementsMatch(t, []idempotency.Key{paid, unpaid}, unknown)
+
+		require.NoError(t, books.Settle(ctx, paid, &idempotency.Response{Status: 200, Body: []byte("found")}))
+		require.NoError(t, books.Settle(ctx, unpaid, nil))
+		assert.Equal(t, "found", call(h, order(ctx, "/charge", "paid", "")).body)
+		assert.Equal(t, "report 1", call(h, order(ctx, "/charge", "unpaid", "")).body)
+		assert.ErrorIs(t, books.Settle(ctx, paid, nil), idempotency.ErrNotUnknown)
+	})
+}
