@@ -26,7 +26,7 @@ func TestOfFiveTabsOneRunsAndAllGetItsValue(t *testing.T) {
 		want, err := first.ended()
 		require.NoError(b, err)
 		assert.True(b, want.Ran)
-		assert.WithinDuration(b, time.Now(), want.At, time.Second/2)
+		assert.WithinRange(b, want.At, time.Now().Add(-time.Second/2), time.Now())
 		for _, other := range others {
 			got, err := other.ended()
 			require.NoError(b, err)

@@ -79,11 +79,12 @@ func TestOneFollowerTakesOverFromAStuckLeaderWhoseLateAnswerIsDropped(t *testing
 		events, values := b.events(jobs.TookOver, jobs.Lost), b.watch(b.tab("w"))
 		opts := jobs.PollOptions{Options: jobs.Options{RunTimeout: 5 * time.Second}, Every: 20 * time.Second, TakeoverAfter: 30 * time.Second}
 		b.poll(b.tab("a"), opts, b.stubborn(40*time.Second, "late"))
-		for range 3 {
-			b.poll(b.tab("b"), opts, appending(time.Second))
+		for range 3 { // all at one moment, so that they lose patience together
+			go b.tab("b").Poll(b.Context(), key, opts, appending(time.Second)) //nolint:errcheck // ends with the test
 		}
 		pass(29 * time.Second)
 		assert.Equal(b, []string{"a tookOver"}, events.take())
+		b.store.writeTime.Store(int64(10 * time.Millisecond))
 		pass(time.Minute)
 		assert.Equal(b, []string{"b tookOver", "a lost: stolen"}, events.take())
 		assert.Equal(b, []string{"+", "++", "+++"}, values.take())
