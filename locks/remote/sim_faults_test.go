@@ -61,9 +61,15 @@ func (s *sim) cut(tab *simTab) {
 // stall ends with old frames arriving late, or with their loss.
 func (s *sim) stall(tab *simTab) {
 	socket, d, way := tab.Socket(), s.duration(), s.IntN(3)
-	if s.permit(tab, min(d, lease/2), "stalls "+[]string{"up", "down", "both ways"}[way]) {
+	if tab.outages == 0 && s.permit(tab, min(d, lease/2), "stalls "+[]string{"up", "down", "both ways"}[way]) {
 		socket.Stall(way != 1, way != 0)
-		s.after(d, pick(s, socket.Cut, func() { socket.Stall(false, false) }))
+		s.after(d, func() {
+			if tab.outages > 0 || tab.crashed || s.chance(2) {
+				socket.Cut()
+			} else {
+				socket.Stall(false, false)
+			}
+		})
 	}
 }
 
@@ -130,7 +136,6 @@ func (s *sim) crash(i int) {
 		freeze(s.Bed, tab.Tab)
 		s.bury(tab)
 		pick(s, tab.Socket().Cut, tab.Socket().GoAway, func() { tab.Set(testbed.Silent) })()
-		s.after(3*lease, func() { tab.Set(testbed.Down) }) // lest a stall's repair bring its pongs back
 		s.open(i)
 	}
 }

@@ -165,7 +165,7 @@ func (ops *operations) addRequest(r *request, queries []*query) {
 			switch shown := q.shows(r); {
 			case shown && q.asked.tick > previousGone && q.answered.tick < next:
 				arrived, kept = min(arrived, q.answered.tick), max(kept, q.asked.tick)
-			case !shown && q.asked.tick > arrived && !errors.Is(r.err, locks.ErrStolen):
+			case !shown && q.asked.tick > max(arrived, kept) && !errors.Is(r.err, locks.ErrStolen):
 				gone = min(gone, q.answered.tick)
 			}
 		}
@@ -174,6 +174,8 @@ func (ops *operations) addRequest(r *request, queries []*query) {
 		previousGone = gone
 	}
 }
+
+func backwards(op porcupine.Operation) bool { return op.Return < op.Call }
 
 func (q *query) shows(r *request) bool {
 	info := locks.Info{Name: r.Name, Mode: r.Mode, ClientID: r.ClientID}
@@ -187,13 +189,12 @@ func (h *history) checkAgainstSpec(t *testing.T) {
 		for _, r := range h.requests {
 			if r.Name == name {
 				ops.addRequest(r, queries)
+				require.False(t, slices.ContainsFunc(ops, backwards), "%s was seen both there and gone", r.ClientID)
 			}
 		}
 		for _, q := range queries {
 			ops.add(shows(q.snapshot, name), q.asked.tick, q.answered.tick)
 		}
-		require.False(t, slices.ContainsFunc(ops, func(op porcupine.Operation) bool { return op.Return < op.Call }),
-			"a request for %q was seen both there and gone", name)
 		verdict := porcupine.CheckOperationsTimeout(specModel, ops, time.Minute)
 		require.Equal(t, porcupine.Ok, verdict, "the history of %q against the spec", name)
 	}
