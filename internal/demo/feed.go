@@ -44,7 +44,7 @@ func (d *Demo) feed(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	defer ws.CloseNow()
+	defer func() { _ = ws.CloseNow() }()
 	ws.SetReadLimit(maxMessage)
 	ctx, drop := context.WithCancel(r.Context())
 	defer drop()

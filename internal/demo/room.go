@@ -32,7 +32,7 @@ type room struct {
 type tab struct {
 	ID      string `json:"id"`
 	Name    string `json:"name"`
-	Client  string `json:"client"` // its clientId in snapshots
+	Client  string `json:"client"`  // its clientId in snapshots
 	Polling bool   `json:"polling"` // it leads, or is in line to
 	Leading bool   `json:"leading"`
 	Cut     bool   `json:"cut"`

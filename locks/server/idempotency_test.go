@@ -133,7 +133,7 @@ func TestAtomicRollsBackWhatDoesNotSucceed(t *testing.T) {
 				fail(w)
 			}, idempotency.Options{ResponseBytes: 10}), order(ctx, "/reports", "k", ""))
 		}
-		assert.Equal(t, 502, failing(t.Context(), func(w http.ResponseWriter) { w.WriteHeader(502) }).status)
+		assert.Equal(t, 502, failing(t.Context(), func(w http.ResponseWriter) { w.WriteHeader(http.StatusBadGateway) }).status)
 		assert.Panics(t, func() { failing(t.Context(), func(http.ResponseWriter) { panic("broken") }) })
 		assertProblem(t, failing(t.Context(), func(w http.ResponseWriter) { _, _ = w.Write(make([]byte, 11)) }), 500, "10 bytes")
 		ctx, hangUp := context.WithCancel(t.Context())

@@ -25,7 +25,7 @@ type claim struct {
 	until uint64 // Unix milliseconds; after that, the handler is presumed dead
 }
 
-func (c *claim) live() bool { return time.Now().UnixMilli() < int64(c.until) }
+func (cl *claim) live() bool { return time.Now().UnixMilli() < int64(cl.until) }
 
 func (r *record) encode() []byte {
 	c := codec.Writer(make([]byte, 0, 256+len(r.response.Body)))
