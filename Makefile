@@ -5,7 +5,8 @@ export BIN ?= bin
 FUZZTIME ?= 2m
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-ASSETS = go run ./cmd/assets $(if $(QUICK),-quick)
+# The build finds its source by the path that it was compiled from, whatever GOFLAGS says.
+ASSETS = go run -trimpath=false ./cmd/assets $(if $(QUICK),-quick)
 NODE_TEST = node --test --test-reporter=spec
 NODE_MODULES = node_modules/.package-lock.json
 GOLANGCI = $(CURDIR)/bin/tools/golangci-lint

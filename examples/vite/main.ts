@@ -1,0 +1,11 @@
+// #region once
+import { once } from "tabonce";
+
+const { value } = await once("first-report", async ({ signal, idempotencyKey }): Promise<string> => {
+  const headers = { "Idempotency-Key": idempotencyKey };
+  const response = await fetch("/api/report", { method: "POST", headers, signal });
+  if (!response.ok) throw new Error(response.statusText);
+  return response.text();
+});
+// #endregion
+document.querySelector("output")?.append(value);
