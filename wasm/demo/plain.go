@@ -28,7 +28,7 @@ func (t *tab) hold(ctx context.Context, job, name string, opts locks.Options, wo
 
 func (t *tab) useDocument(ctx context.Context, mode locks.Mode, verb string) {
 	t.page.trigger("document/" + verb)
-	t.hold(ctx, "document", t.names.document(), locks.Options{Mode: mode}, func(ctx context.Context) error {
+	t.hold(ctx, verb, t.names.document(), locks.Options{Mode: mode}, func(ctx context.Context) error {
 		_, err := t.api.call(ctx, "document/"+verb)
 		return err
 	})

@@ -36,12 +36,21 @@ function line({ at, tab, job, kind, detail }: Note): HTMLElement {
 }
 
 export function showSnapshot({ Held, Pending }: Snapshot, tabs: Tab[]): void {
-  const describe = (state: string, requests: Snapshot["Held"]) =>
-    (requests ?? []).map(({ Name, Mode, ClientID }) => {
-      const owner = tabs.find((tab) => tab.client === ClientID)?.name ?? "Another tab";
-      return make("li", "", nameTag(owner), ` ${state} `, make("code", "", Name), Mode ? " (shared)" : "");
-    });
-  const lines = [...describe("holds", Held), ...describe("waits for", Pending)];
-  write(one("#taken"), `Taken at ${clock(Date.now())}, and already out of date.${lines.length ? "" : " No locks."}`);
-  one("#snapshot").replaceChildren(...lines);
+  const [held, pending] = [Held ?? [], Pending ?? []];
+  const who = (label: string, requests: typeof held, name: string) => {
+    const owners = requests
+      .filter(({ Name }) => Name === name)
+      .flatMap(({ Mode, ClientID }) => [
+        nameTag(tabs.find((tab) => tab.client === ClientID)?.name ?? "Another tab"),
+        Mode ? " (shared) " : " ",
+      ]);
+    return owners.length > 0 ? make("div", "", label, ...owners) : "";
+  };
+  const locks = [...new Set(held.map(({ Name }) => Name))].sort();
+  write(one("#taken"), `Taken at ${clock(Date.now())}, and already out of date.${locks.length ? "" : " No locks."}`);
+  one("#snapshot").replaceChildren(
+    ...locks.map((name) =>
+      make("li", "", make("code", "", name), who("held: ", held, name), who("waiting: ", pending, name)),
+    ),
+  );
 }

@@ -157,7 +157,7 @@ describe("the demo", { concurrency: true }, () => {
       });
 
       test("readers share the lock, the writer waits for them, and a snapshot shows it", async () => {
-        const notes = await demo.endings("document", 4, async () => {
+        const notes = await demo.endings(/read|write/, 4, async () => {
           await demo.click("[data-all=read]");
           await demo.until("three readers", (room) => room.tallies["document/read"]?.peak === 3);
           await demo.click("[data-here=write]");

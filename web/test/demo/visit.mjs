@@ -43,7 +43,7 @@ export async function visit(browser, server, url, count, prepare = () => {}) {
     async endings(job, count, act) {
       const since = Date.now();
       await act();
-      const recent = (room) => room.notes.filter((note) => note.at >= since && note.job === job);
+      const recent = (room) => room.notes.filter((note) => note.at >= since && note.job.match(job));
       const ended = (note) => ["completed", "skipped", "failed"].includes(note.kind);
       return recent(
         await demo.until(`${count} runs of ${job} to end`, (room) => recent(room).filter(ended).length >= count),
