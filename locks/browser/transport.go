@@ -4,7 +4,6 @@ package browser
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -60,8 +59,8 @@ func (t *transport) serve(ctx context.Context, s *socket, listener remote.Listen
 	case <-s.opened:
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-s.ended:
-		if err = t.diagnose(ctx); forbidden.Load() {
+	case err = <-s.ended:
+		if err = t.diagnose(ctx, err); forbidden.Load() {
 			return remote.Permanent(fmt.Errorf("the Content-Security-Policy's connect-src forbids %s", t.url))
 		}
 		return err
@@ -78,7 +77,7 @@ func (t *transport) serve(ctx context.Context, s *socket, listener remote.Listen
 }
 
 // diagnose asks over HTTP why a socket did not open, which browsers keep secret.
-func (t *transport) diagnose(ctx context.Context) error {
+func (t *transport) diagnose(ctx context.Context, failure error) error {
 	url := httpURL(t.url)
 	controller := jsx.Must(jsx.Global("AbortController").New())
 	defer controller.Call("abort") //nolint:errcheck // cannot fail
@@ -87,7 +86,7 @@ func (t *transport) diagnose(ctx context.Context) error {
 		response, err = jsx.Await(ctx, response)
 	}
 	if err != nil {
-		return errors.New("the arbiter at " + url + " cannot be reached")
+		return fmt.Errorf("%w: %s cannot be reached", failure, url)
 	}
 
 	status := jsx.Must(jsx.Get(response, "status").Int())

@@ -53,6 +53,7 @@ async function open() {
 
 const tabs = [];
 while (tabs.length < TABS) tabs.push(await open());
+const began = Date.now();
 
 /** @param {number} from */
 const anyTab = (from = 0) => from + Math.floor(Math.random() * (TABS - from));
@@ -90,7 +91,7 @@ const inflicted = Object.fromEntries(Object.keys(faults).map((name) => [name, 0]
  * @param {string[]} kinds
  */
 async function inflictUntil(share, kinds) {
-  while (Date.now() < start + share * duration) {
+  while (Date.now() < began + share * duration) {
     for (const kind of kinds.toSorted(() => Math.random() - 0.5)) {
       await faults[kind]();
       inflicted[kind]++;

@@ -177,3 +177,30 @@ describe("a socket that cannot open", () => {
     assert.ok(refusals < 0);
   });
 });
+
+describe("the arbiter's default URL", () => {
+  for (const place of ["srcdoc", "about:blank", "blob"]) {
+    test(`is found by a Go program whose address is ${place}`, async (t) => {
+      const context = await chromium.createBrowserContext();
+      t.after(() => context.close());
+      const page = await openTab(context, `${server.insecure}/elsewhere.html`);
+      const first = await page.evaluate((where) => {
+        const loader = `${origin}/tabonce/tabonce.js`;
+        const start = `self.arbiter = ""; self.note = (...args) => (self.parent ?? self).postMessage(args);
+          tabonce.run("${origin}/holder.wasm")`;
+        let source = window;
+        if (where === "blob") {
+          const script = `importScripts("${loader}"); tabonce.configure({assets: "${origin}/tabonce/"}); ${start}`;
+          source = new Worker(URL.createObjectURL(new Blob([script])));
+        } else {
+          const html = `<script src="${loader}" onload='${start}'></script>`;
+          const frame = document.body.appendChild(document.createElement("iframe"));
+          if (where === "srcdoc") frame.srcdoc = html;
+          else frame.contentDocument.body.append(frame.contentDocument.createRange().createContextualFragment(html));
+        }
+        return new Promise((resolve) => source.addEventListener("message", ({ data }) => resolve(data)));
+      }, place);
+      assert.equal(first[0], "granted", first[1]);
+    });
+  }
+});
