@@ -16,7 +16,7 @@ const runners = {
   page: async (context) => (await import("./suite.js")).runCases(context),
   worker: (context) =>
     new Promise((resolve, reject) => {
-      self.worker = new Worker("worker.js"); // kept from the garbage collector
+      const worker = new Worker("worker.js");
       worker.onmessage = ({ data }) => resolve(data);
       worker.onerror = ({ message }) => reject(new Error(message));
       worker.postMessage(context);

@@ -2,13 +2,13 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { waitFor } from "./harness/index.mjs";
+import { launchFirefox, waitFor } from "./harness/index.mjs";
 import { loader, page, pending, setUpRig } from "./helpers/rig.mjs";
 
 const rig = setUpRig();
 
 /** Holds a lock, leaves the page until another tab has had it, and comes back. Gives what the page saw. */
-async function leaveAndReturn(t, { before = "", onPagehide = "" } = {}) {
+async function leaveAndReturn(t, { before = "", onPagehide = "", browser } = {}) {
   const html = `<script>
     ${before}
     const note = (what) => (sessionStorage.notes = (sessionStorage.notes ?? "") + what + ";");
@@ -16,8 +16,8 @@ async function leaveAndReturn(t, { before = "", onPagehide = "" } = {}) {
     addEventListener("pagehide", () => { self.left = true; ${onPagehide} });
   </script>${loader}`;
   const site = await rig.site(t, { "/holder": page(html), "/away": page("") });
-  const waiter = await rig.tab(t, site.insecure);
-  const holder = await rig.tab(t, `${site.insecure}/holder`);
+  const waiter = await rig.tab(t, site.insecure, browser);
+  const holder = await rig.tab(t, `${site.insecure}/holder`, browser);
   await holder.evaluate(() => {
     navigator.locks.request("name", gated("hold")).then(
       () => note("resolved"),
@@ -42,6 +42,17 @@ test("a page left with a plain hold is not restored", async (t) => {
 test("if it cannot be evicted, it reloads on return", async (t) => {
   const notes = await leaveAndReturn(t, { before: "delete self.BroadcastChannel" });
   assert.equal(await notes(/;.*loaded;/), "loaded;restored;loaded;");
+});
+
+test("in Firefox too, leaving rejects no request and restores no holder", async (t) => {
+  const firefox = await launchFirefox();
+  t.after(() => firefox.close());
+  for (const onPagehide of ["", 'pass("hold end")']) {
+    await t.test(onPagehide ? "the hold ends in pagehide" : "the hold goes on", async (t) => {
+      const notes = await leaveAndReturn(t, { onPagehide, browser: firefox });
+      assert.match(await notes(/;.*(loaded|restored);/), onPagehide ? /^loaded;(resolved;)?\w+;$/ : /^loaded;loaded;$/);
+    });
+  }
 });
 
 test("a page that ends its hold in pagehide is restored, with no rejection", async (t) => {

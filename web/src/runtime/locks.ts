@@ -15,6 +15,7 @@ export class Locks {
   request(caller: Caller, scope: Scope, ask: Ask, requester: Requester): () => void {
     const { holds } = this;
     const step = (take: () => void) => inTurn(() => caller.client.active() && take());
+    let granted = false;
     let released = false;
     let lost = false;
     const release = () => {
@@ -34,6 +35,7 @@ export class Locks {
       hear(news: LockNews, detail: number & Failure) {
         switch (news) {
           case LockNews.Granted:
+            granted = true;
             if (!released) holds.running.add(id);
             return step(() => lost || requester.granted(detail));
           case LockNews.Busy:
@@ -43,7 +45,7 @@ export class Locks {
             });
           case LockNews.Ended:
             // Leaving a page rejects none of its native requests.
-            return holds.away && holds.running.has(id) ? undefined : end(detail);
+            return holds.away && granted ? undefined : end(detail);
           case LockNews.Released:
             caller.close(id);
             return step(requester.released);

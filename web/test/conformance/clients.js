@@ -37,6 +37,7 @@ async function blankFrame(t) {
 
 const srcdoc = `<script src="/tabonce/tabonce.js"></script><script src="${agentScript}"></script>`;
 
+// One case makes a worker: in a worker, Firefox can block for good in a `new Worker` that follows a terminate().
 const kinds = { "a worker": worker };
 if (inPage) {
   Object.assign(kinds, {
@@ -57,6 +58,13 @@ if (inPage) {
 for (const [kind, open] of Object.entries(kinds)) {
   it(`${kind} shares locks, has its own client id, and frees what it had when it goes`, async (name, t) => {
     const other = await open(t);
+    await other.call("hold", name);
+    const victim = hold(name);
+    equal(await modes(name), [["exclusive"], ["exclusive"]]);
+    await other.call("release", name);
+    await victim.granted;
+    await Promise.all([other.call("steal", name), rejects(victim.done, "AbortError")]);
+
     const [mine, theirs] = [`${name} mine`, `${name} theirs`];
     const holder = await held(mine);
     same(await other.call("isFree", mine), false);
@@ -80,16 +88,6 @@ for (const [kind, open] of Object.entries(kinds)) {
     same(await isFree(mine), true);
   });
 }
-
-it("a lock passes to and from a worker, which can steal it", async (name, t) => {
-  const other = worker(t);
-  await other.call("hold", name);
-  const waiter = hold(name);
-  equal(await modes(name), [["exclusive"], ["exclusive"]]);
-  await other.call("release", name);
-  await waiter.granted;
-  await Promise.all([other.call("steal", name), rejects(waiter.done, "AbortError")]);
-});
 
 if (inPage) {
   it("a shared worker shares locks", async (name) => {
