@@ -2,12 +2,13 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { root, startArbiter, startServer, tempDir } from "../harness/index.mjs";
+import { startArbiter, startServer, tempDir } from "../harness/index.mjs";
+import { snapshot } from "./snapshot.mjs";
 import { assertServesAJobOnce, example, sh } from "./steps.mjs";
 
 test("the archive works with no Go on PATH", async (t) => {
   const [dist, home] = [tempDir(), tempDir()];
-  await sh(root, `make dist DIST="${dist}" PLATFORMS="$(go env GOOS)/$(go env GOARCH)"`);
+  await sh(await snapshot(), `make dist DIST="${dist}" PLATFORMS="$(go env GOOS)/$(go env GOARCH)"`);
   await sh(dist, "shasum -a 256 -c SHA256SUMS");
   await sh(home, `tar -xzf "${dist}"/*.tar.gz`);
   const folder = join(home, readdirSync(home)[0]);

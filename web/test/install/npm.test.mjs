@@ -25,7 +25,7 @@ async function assertBuilds(t, home) {
 
 test("a Vite app with the tarball", async (t) => {
   const dist = tempDir();
-  await sh(root, `make dist DIST="${dist}" PLATFORMS=`);
+  await sh(await snapshot(), `make dist DIST="${dist}" PLATFORMS=`);
   const home = await viteApp(await sh(dist, 'ls "$PWD"/*.tgz'));
 
   await t.test("builds", (t) => assertBuilds(t, home));
