@@ -21,7 +21,7 @@ const runner = [
   join(root, "bin/tools/wasmbrowsertest"),
 ];
 
-// An uncaught JavaScript exception stops a test's own timer, but the go command then kills the runner.
+// An uncaught JavaScript exception can stop a test's own timer, but the go command then kills the runner.
 const flags = ["-trimpath", "-count=1", "-timeout=2m", "-exec", runner.map((word) => `"${word}"`).join(" ")];
 const env = { ...process.env, GOOS: "js", GOARCH: "wasm" };
 const [code] = await once(spawn("go", ["test", ...flags, ...process.argv.slice(2)], { env, stdio: "inherit" }), "exit");
