@@ -51,6 +51,8 @@ func (c *Client) welcome(m *wire.Message) {
 
 func (t *ticket) receive(m *wire.Message) {
 	switch {
+	case m.Type == wire.Ended && m.Code != wire.Stolen:
+		t.end(errorOf(m))
 	case t.answer != nil:
 		if m.Type == wire.Snapshot {
 			snapshot := snapshotOf(m.Entries)
@@ -59,10 +61,8 @@ func (t *ticket) receive(m *wire.Message) {
 		}
 	case m.Type == wire.Granted:
 		t.grant(m.Token)
-	case m.Type == wire.Ended && m.Code == wire.Stolen:
-		t.rob()
 	case m.Type == wire.Ended:
-		t.end(errorOf(m))
+		t.rob()
 	case m.Type == wire.Released:
 		t.finish()
 	}

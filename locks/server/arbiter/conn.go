@@ -133,9 +133,15 @@ func (c *conn) close(code websocket.StatusCode, reason string) {
 	c.closing = &websocket.CloseError{Code: code, Reason: reason}
 	c.room.Signal()
 	if c.writing { // perhaps stuck, on a tab that does not read
-		time.AfterFunc(helloTimeout, func() { _ = c.ws.CloseNow() })
+		time.AfterFunc(time.Second, func() { _ = c.ws.CloseNow() })
 	}
 	c.startWriting()
+}
+
+func (c *conn) isWriting() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.writing
 }
 
 func (c *conn) startWriting() {

@@ -17,6 +17,7 @@ import (
 	"github.com/tabonce/tabonce/locks/internal/testbed"
 	"github.com/tabonce/tabonce/locks/internal/wire"
 	"github.com/tabonce/tabonce/locks/remote"
+	"github.com/tabonce/tabonce/locks/server/arbiter"
 )
 
 func requireServed(b *testbed.Bed, tab *testbed.Tab) {
@@ -253,5 +254,27 @@ func TestAResumeDropsWhatItDoesNotList(t *testing.T) {
 		require.Equal(b, resume.Secret, b.Peer().Join(resume))
 		b.Settle()
 		assert.True(b, waiter.Holds())
+	})
+}
+
+func TestTabsThatNeverReadCannotEachPinASnapshot(t *testing.T) {
+	testbed.Run(t, arbiter.Config{Limits: arbiter.Limits{ScopeBytes: 1 << 20}}, func(b *testbed.Bed) {
+		tab := b.Tab()
+		for i := range 240 {
+			tab.Hold(strconv.Itoa(i) + strings.Repeat("n", 4000))
+		}
+		for range 10 {
+			peer := b.Peer()
+			peer.Join(testbed.Hello())
+			flood(peer, wire.Message{Type: wire.Query}, 10)
+			b.Settle()
+		}
+		_, err := tab.Query(b.Context())
+		require.ErrorIs(b, err, locks.ErrLimit)
+		require.ErrorContains(b, err, "snapshots")
+		requireServed(b, tab)
+
+		b.Pass(3 * lease)
+		assert.Len(b, tab.Snapshot().Held, 240)
 	})
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
 
+// unreadSnapshots is how many of the largest size may be on their way in one scope.
+const unreadSnapshots = 8
+
 // receive acts on the nth frame of a connection. Every frame renews the lease.
 func (s *scope) receive(c *conn, m *wire.Message, nth uint64) {
 	l := c.lease
@@ -26,7 +29,7 @@ func (s *scope) receive(c *conn, m *wire.Message, nth uint64) {
 	case wire.Release:
 		s.release(c, m)
 	case wire.Query:
-		s.tell(c, &wire.Message{Type: wire.Snapshot, ID: m.ID, Entries: s.entries()})
+		s.query(c, m.ID)
 	default:
 	}
 }
@@ -74,6 +77,24 @@ func (s *scope) objection(l *lease, m *wire.Message) (code wire.Code, reason str
 		return wire.Limit, fmt.Sprintf("the requests of a scope may take %d bytes", cfg.Limits.ScopeBytes)
 	}
 	return 0, ""
+}
+
+// query refuses only if large snapshots are piling up for tabs that do not read.
+func (s *scope) query(c *conn, id uint64) {
+	most, unread := unreadSnapshots*s.arbiter.cfg.Limits.ScopeBytes, 0
+	if s.bytes*len(s.seated) > most {
+		for other := range s.seated {
+			if len(other.staged) >= maxUnsentBytes || other.isWriting() {
+				unread += s.bytes
+			}
+		}
+	}
+	if unread > most {
+		s.arbiter.refusals.Add(1)
+		s.tell(c, &wire.Message{Type: wire.Ended, ID: id, Code: wire.Limit, Reason: fmt.Sprintf("a scope may have %d bytes of snapshots unread", most)})
+		return
+	}
+	s.tell(c, &wire.Message{Type: wire.Snapshot, ID: id, Entries: s.entries()})
 }
 
 func (s *scope) entries() []wire.Entry {
