@@ -47,7 +47,9 @@ test-install: build $(NODE_MODULES) need-chromium need-git
 lint: $(GOLANGCI) $(NODE_MODULES)
 	npx biome ci --error-on-warnings
 	npx tsc
+	npx tsc -p web/bench
 	$(GOLANGCI) run ./...
+	cd cmd/bench && $(GOLANGCI) run
 	GOOS=js GOARCH=wasm $(GOLANGCI) run $(call js_packages,*.go)
 
 format: $(GOLANGCI) $(NODE_MODULES)
@@ -62,6 +64,10 @@ picture: build $(NODE_MODULES) need-chromium
 
 soak: assets $(NODE_MODULES) need-chromium
 	node web/soak/soak.mjs $(ARGS)
+
+bench: build $(NODE_MODULES) need-chromium need-etcd need-postgres
+	go build -C cmd/bench -o $(abspath $(BIN))/bench
+	node web/bench/bench.mjs $(ARGS)
 
 clean:
 	rm -rf bin dist internal/site/built

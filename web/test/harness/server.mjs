@@ -7,7 +7,10 @@ export const origins = (port) => ({ port, secure: `http://localhost:${port}`, in
 /** A program that `make build` made. */
 export const built = (name) => resolve(root, process.env.BIN ?? "bin", name);
 
-/** Starts the devserver that `make build` made, with the demo or a folder of `pages`. */
+/**
+ * Starts the devserver that `make build` made, with the demo or a folder of `pages`.
+ * @param {{pages?: string, lease?: number, args?: string[], command?: string, timeout?: number}} [settings]
+ */
 export async function startServer({ pages, lease, args = [], command = built("devserver"), ...options } = {}) {
   const [port, tlsPort, data] = [await freePort(), await freePort(), tempDir()];
   const flags = ["-http", `127.0.0.1:${port}`, "-https", `127.0.0.1:${tlsPort}`, "-data", data, ...args];

@@ -1,0 +1,108 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const window = time.Second
+
+// A load is a number of clients that each take one lock over and over.
+type load struct {
+	name    string
+	clients int
+	// contended has them share the lock, and counts only grants to another client than the last.
+	contended bool
+}
+
+// compareServers measures both arbiters and etcd in turn, in each round.
+func compareServers(ctx context.Context, l *lab) (series, error) {
+	dialers, err := startContenders(ctx, l)
+	if err != nil {
+		return nil, err
+	}
+	figures := series{}
+	for _, load := range []load{{name: "cycles", clients: 64}, {name: "hand-offs", clients: 8, contended: true}} {
+		clients := map[string][]locker{}
+		for contender, dial := range dialers {
+			if clients[contender], err = load.connect(dial); err != nil {
+				return nil, fmt.Errorf("%s: %w", contender, err)
+			}
+		}
+		for round := range 1 + rounds {
+			for contender, lockers := range clients {
+				rate, err := load.run(ctx, lockers)
+				if err != nil {
+					return nil, fmt.Errorf("%s: %w", contender, err)
+				}
+				if round > 0 { // the first warms up
+					figures.add(contender+" "+load.name, rate)
+				}
+			}
+		}
+	}
+	return figures, nil
+}
+
+func startContenders(ctx context.Context, l *lab) (map[string]dialer, error) {
+	embedded, err := l.startArbiter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	database, err := l.startPostgres(ctx)
+	if err != nil {
+		return nil, err
+	}
+	shared, err := l.startArbiter(ctx, "-postgres", database)
+	if err != nil {
+		return nil, err
+	}
+	peer, err := l.startEtcd(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return map[string]dialer{"embedded": l.arbiterDialer(embedded), "PostgreSQL": l.arbiterDialer(shared), "etcd": l.etcdDialer(peer)}, nil
+}
+
+func (d load) connect(dial dialer) (lockers []locker, err error) {
+	lockers = make([]locker, d.clients)
+	for i := range lockers {
+		group := d.name
+		if !d.contended {
+			group += strconv.Itoa(i)
+		}
+		if lockers[i], err = dial(group); err != nil {
+			return nil, err
+		}
+	}
+	return lockers, nil
+}
+
+// run returns the count for each second.
+func (d load) run(ctx context.Context, lockers []locker) (float64, error) {
+	var count, last atomic.Int64
+	var group errgroup.Group
+	began := time.Now()
+	for i, lock := range lockers {
+		held := func() {
+			if !d.contended || last.Swap(int64(i)) != int64(i) {
+				count.Add(1)
+			}
+		}
+		group.Go(func() (err error) {
+			for err == nil && time.Since(began) < window {
+				err = lock(ctx, "job", held)
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	return float64(count.Load()) / time.Since(began).Seconds(), err
+}

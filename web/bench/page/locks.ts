@@ -1,0 +1,39 @@
+// What the driver asks of a tab that takes locks.
+
+import { meanTime, now, sleep } from "./clock";
+import { type Contender, contenders, type Lock } from "./contenders";
+
+let lock: Lock;
+let granted: Promise<number>;
+
+export async function use(contender: Contender): Promise<void> {
+  lock = await contenders[contender]();
+}
+
+export const cycle = (name: string, span: number): Promise<number> => meanTime(span, () => lock(name, () => {}));
+
+/** Takes the lock over and over between two moments, and gives the time of each grant. */
+export async function contend(name: string, from: number, until: number): Promise<number[]> {
+  const grants: number[] = [];
+  const take = async () => {
+    while (now() < until) await lock(name, () => grants.push(now()));
+  };
+  await sleep(from - now());
+  await Promise.race([take(), sleep(until - now() + 1500)]); // a peer may leave a waiter stranded
+  return grants.filter((at) => at <= until);
+}
+
+/** Asks for a lock that it then keeps. */
+export function ask(name: string): void {
+  granted = new Promise((resolve, reject) => {
+    lock(name, () => new Promise(() => resolve(now()))).catch(reject);
+  });
+}
+
+export const grantTime = (): Promise<number> => granted;
+
+export async function timeToGrant(name: string): Promise<number> {
+  const asked = now();
+  ask(name);
+  return (await granted) - asked;
+}

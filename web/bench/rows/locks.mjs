@@ -1,0 +1,87 @@
+// @ts-check
+// The arbiter from JavaScript, beside native locks and the other polyfills.
+
+import { interleave, median } from "../figures.mjs";
+import { distant, each, near, newName, now, staged } from "../stage.mjs";
+
+/** @import {Row} from "../figures.mjs" */
+/** @import {Tab} from "../stage.mjs" */
+
+const entrants = { ...near("tabonce", "native", "idb-mutex", "navigator.locks", "browser-tabs-lock"), ...distant };
+
+/**
+ * A row for each peer on loopback, and for each distance beside the best polyfill.
+ * @param {string} what
+ * @param {string} unit
+ * @param {Record<string, number[]>} figures
+ * @param {Record<string, Partial<Row>>} targets  By peer.
+ * @returns {Row[]}
+ */
+function besidePeers(what, unit, figures, targets) {
+  /** @type {(where: string, ours: number[], peer: string) => Row} */
+  const row = (where, ours, peer) => ({ what: `${what}, ${where}`, unit, ours, peer: [peer, figures[peer]] });
+  return [
+    ...Object.entries(targets).map(([peer, target]) => ({ ...row("loopback", figures.tabonce, peer), ...target })),
+    ...Object.keys(distant).map((where) => row(where, figures[where], "idb-mutex")),
+  ];
+}
+
+export const cycle = staged(async (stage) => {
+  const tabs = await each(entrants, async (entrant) => (await stage.openLockers(entrant))[0]);
+  const figures = await interleave(tabs, { rounds: 7 }, (tab) => tab.call("cycle", "cycle", 400));
+  return besidePeers("cycle", "ms", figures, {
+    native: {},
+    "idb-mutex": { lead: 1 },
+    "navigator.locks": { lead: 5 },
+    "browser-tabs-lock": {},
+  });
+});
+
+/**
+ * Has the tabs contend for `span` ms, and gives the times of the grants to another tab than the last.
+ * @type {(tabs: Tab[], span: number) => Promise<number[]>}
+ */
+async function handOffTimes(tabs, span) {
+  const [name, from] = [newName(), now() + 100];
+  const times = await Promise.all(tabs.map((tab) => tab.call("contend", name, from, from + span)));
+  const grants = times.flatMap((own, tab) => own.map((at) => ({ tab, at }))).sort((a, b) => a.at - b.at);
+  return grants.filter(({ tab }, i) => i > 0 && tab !== grants[i - 1].tab).map(({ at }) => at);
+}
+
+export const handOffs = staged(async (stage) => {
+  const span = 1200;
+  const teams = await each(entrants, (entrant) => stage.openLockers(entrant, 8));
+  const rate = async (/** @type {Tab[]} */ tabs) => ((await handOffTimes(tabs, span)).length * 1000) / span;
+  return besidePeers("8 tabs", "/s", await interleave(teams, { rounds: 5 }, rate), {
+    native: { lead: 0.5 },
+    "idb-mutex": { lead: 20 },
+    "navigator.locks": {},
+    "browser-tabs-lock": {},
+  });
+});
+
+/** Counts round trips by making each so long that all other time rounds away. */
+export const trips = staged(async (stage) => {
+  const roundTrip = 200;
+  const tabs = await stage.openLockers({ contender: "tabonce", roundTrip }, 4);
+  const [tab] = tabs;
+  await tab.call("write", "JavaScript");
+  const steps = {
+    "to a grant": () => tab.call("timeToGrant", newName()),
+    "for a hand-off": async () => {
+      const times = await handOffTimes(tabs, 6 * roundTrip);
+      return median(times.slice(1).map((at, i) => at - times[i]));
+    },
+    "for a done job": () => tab.call("timeJob", "once, done", 100, 1),
+    "for a fresh job": () => tab.call("timeJob", "refresh, fresh", 100, 1),
+    "for a cycle, the release confirmed": () => tab.call("cycle", newName(), 1),
+  };
+  const limits = [1, 1, 0, 0];
+  const counts = await interleave(steps, { rounds: 3 }, async (step) => Math.round((await step()) / roundTrip));
+  return Object.entries(counts).map(([what, ours], i) => ({
+    what: `round trips ${what}`,
+    unit: "",
+    ours,
+    limit: limits[i],
+  }));
+});
