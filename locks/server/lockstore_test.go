@@ -166,6 +166,22 @@ func TestReplicasStartTogetherAndTakeTurnsOnANewScope(t *testing.T) {
 	assert.Len(t, update(t, where.locks(t), arbiter.Cursor{Scope: two}).Entries, replicas*turns)
 }
 
+func TestPostgresSettingsHoldWhateverTheDefaults(t *testing.T) {
+	t.Parallel()
+	where := newDatabase(t) + "?synchronous_commit=off&jit=on"
+	store, s := where.locks(t), where.shop(t)
+	admin, err := pgx.Connect(t.Context(), string(where))
+	require.NoError(t, err)
+	defer admin.Close(t.Context())
+	_, err = admin.Exec(t.Context(), `
+		ALTER TABLE tabonce_log ADD CHECK (current_setting('synchronous_commit') = 'on'), ADD CHECK (current_setting('jit') = 'off');
+		ALTER TABLE tabonce_records ADD CHECK (current_setting('synchronous_commit') = 'on'),
+			ADD CHECK (current_setting('tcp_keepalives_idle')::int BETWEEN 1 AND 60)`)
+	require.NoError(t, err)
+	assert.Equal(t, 201, call(s.atomic(report, usual), order(t.Context(), "/reports", "k", "")).status)
+	update(t, store, arbiter.Cursor{Scope: one}, arbiter.Write{Scope: one, Append: entries(1), Weight: arbiter.Grant})
+}
+
 func TestStalledReplicaLosesItsTurn(t *testing.T) {
 	t.Parallel()
 	where := newDatabase(t)

@@ -27,9 +27,11 @@ INSERT INTO tabonce_floor VALUES (0)`
 
 const (
 	// A replica that stalls must not keep scopes locked. And the log is tiny
-	// when first planned for, which must not fix a plan that scans it.
+	// when first planned for, which must not fix a plan that scans it. The scan
+	// of tabonce_floor then looks so costly that JIT would compile it every time.
 	settings = `SELECT set_config('idle_in_transaction_session_timeout', '2s', true),
-		set_config('enable_seqscan', 'off', true), set_config('plan_cache_mode', 'force_generic_plan', true)`
+		set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),
+		set_config('plan_cache_mode', 'force_generic_plan', true)`
 	lockScopes = `SELECT count(pg_advisory_xact_lock(key)) FROM unnest($1::bigint[]) key`
 	readClock  = `SELECT clock_timestamp(), (SELECT seq FROM tabonce_floor)`
 	// readTails starts at each cursor's own entry, without its data, or at the

@@ -23,6 +23,10 @@ CREATE TABLE tabonce_records (
 CREATE INDEX tabonce_records_expires ON tabonce_records (expires)`
 
 const (
+	// If a replica's machine dies in a handler, its key is in flight until
+	// PostgreSQL notices, which by default takes two hours.
+	keepAlive = `SELECT set_config('tcp_keepalives_idle', '10', true), set_config('tcp_keepalives_interval', '5', true),
+		set_config('tcp_user_timeout', '30000', true)`
 	getRecord = `SELECT (SELECT data FROM tabonce_records WHERE id = $1 AND (expires IS NULL OR expires > clock_timestamp()))`
 	putRecord = `INSERT INTO tabonce_records VALUES ($1, clock_timestamp() + $2::interval, $3)
 		ON CONFLICT (id) DO UPDATE SET expires = excluded.expires, data = excluded.data`
@@ -117,6 +121,7 @@ func lockRecord(ctx context.Context, conn *pgxpool.Conn, id idempotency.ID, wait
 	var batch pgx.Batch
 	batch.Queue(begin)
 	batch.Queue(durable)
+	batch.Queue(keepAlive)
 	batch.Queue(lock, lockKey(id[:])).QueryRow(func(row pgx.Row) error { return row.Scan(&locked) })
 	batch.Queue(getRecord, id[:]).QueryRow(func(row pgx.Row) error { return row.Scan(&data) })
 	batch.Queue(`SAVEPOINT tabonce`)
