@@ -16,10 +16,19 @@ const runners = {
   page: async (context) => (await import("./suite.js")).runCases(context),
   worker: (context) =>
     new Promise((resolve, reject) => {
-      const worker = new Worker("worker.js");
-      worker.onmessage = ({ data }) => resolve(data);
+      // The page makes the suite's second worker: inside a worker, Firefox can block for good in `new Worker`.
+      const [worker, agent] = [new Worker("worker.js"), new Worker("agent.js")];
+      const { port1, port2: sibling } = new MessageChannel();
+      port1.onmessage = ({ data, ports }) => (data === "end" ? agent.terminate() : agent.postMessage(data, ports));
+
+      let title = "the start";
+      setTimeout(() => reject(new Error(`the worker is stuck at: ${title}`)), 90_000);
+      worker.onmessage = ({ data }) => {
+        if (typeof data === "string") title = data;
+        else resolve(data);
+      };
       worker.onerror = ({ message }) => reject(new Error(message));
-      worker.postMessage(context);
+      worker.postMessage({ ...context, sibling }, [sibling]);
     }),
 };
 

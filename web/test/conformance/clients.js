@@ -12,6 +12,7 @@ const remote = (target) => (call, name) =>
   });
 
 function worker(t) {
+  if (t.sibling) return { call: remote(t.sibling), end: () => t.sibling.postMessage("end") };
   const made = new Worker(agentScript);
   t.after(() => made.terminate());
   return { call: remote(made), end: () => made.terminate() };
@@ -37,7 +38,6 @@ async function blankFrame(t) {
 
 const srcdoc = `<script src="/tabonce/tabonce.js"></script><script src="${agentScript}"></script>`;
 
-// One case makes a worker: in a worker, Firefox can block for good in a `new Worker` that follows a terminate().
 const kinds = { "a worker": worker };
 if (inPage) {
   Object.assign(kinds, {

@@ -91,9 +91,10 @@ export async function until(condition) {
   while (!(await condition())) await new Promise((resolve) => setTimeout(resolve, 10));
 }
 
-export async function runCases(context) {
+export async function runCases(context, announce = () => {}) {
   const results = [];
   for (const { title, body } of cases) {
+    announce(title);
     const cleanUps = [];
     const timeout = Promise.withResolvers();
     const timer = setTimeout(timeout.reject, 30_000, new Error("timed out"));

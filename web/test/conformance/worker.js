@@ -1,3 +1,3 @@
 importScripts("/tabonce/tabonce.js");
 self.onmessage = ({ data }) =>
-  import("./suite.js").then((suite) => suite.runCases(data)).then(postMessage, reportError);
+  import("./suite.js").then((suite) => suite.runCases(data, postMessage)).then(postMessage, reportError);
