@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"sync/atomic"
 	"time"
+
+	driver "modernc.org/sqlite"
 
 	"github.com/tabonce/tabonce/locks/server/idempotency"
 	"github.com/tabonce/tabonce/locks/server/internal/chore"
@@ -21,6 +24,8 @@ CREATE TABLE tabonce_records (
 CREATE INDEX tabonce_records_expires ON tabonce_records (expires)`
 
 const sweepBatch = 1000
+
+var errEnded = errors.New("one of the handler's statements rolled the transaction back")
 
 // Tx is a transaction that a handler can use but not end.
 type Tx interface {
@@ -103,7 +108,12 @@ func (s *Records) Update(ctx context.Context, id idempotency.ID, _ bool, change 
 		return ctx.Err()
 	}
 	ctx = context.WithoutCancel(ctx)
-	tx, err := s.db.BeginTx(ctx, nil)
+	conn, err := s.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	tx, err := conn.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
@@ -112,10 +122,16 @@ func (s *Records) Update(ctx context.Context, id idempotency.ID, _ bool, change 
 	if err != nil {
 		return err
 	}
-	row, err := change(tx, data)
+	var row *idempotency.Row
+	ended, err := withoutCommits(conn, func() (err error) {
+		row, err = change(tx, data)
+		return err
+	})
 	switch {
 	case row == nil || err != nil:
 		return err
+	case ended:
+		return errEnded
 	case row.Data == nil:
 		_, err = tx.ExecContext(ctx, `DELETE FROM tabonce_records WHERE id = ?`, id[:])
 	default:
@@ -126,6 +142,28 @@ func (s *Records) Update(ctx context.Context, id idempotency.ID, _ bool, change 
 		return err
 	}
 	return tx.Commit()
+}
+
+// withoutCommits calls work, and reports whether conn's transaction ended
+// meanwhile. Some failed statements make SQLite roll it back, after which each
+// further one would commit by itself.
+func withoutCommits(conn *sql.Conn, work func() error) (ended bool, err error) {
+	setHooks := func(commit driver.CommitHookFn, rollback driver.RollbackHookFn) error {
+		return conn.Raw(func(raw any) error {
+			hooks := raw.(driver.HookRegisterer) //nolint:forcetypeassert // open names the driver
+			hooks.RegisterCommitHook(commit)
+			hooks.RegisterRollbackHook(rollback)
+			return nil
+		})
+	}
+	const veto = 1
+	var rolledBack atomic.Bool
+	if err := setHooks(func() int32 { return veto }, func() { rolledBack.Store(true) }); err != nil {
+		return false, err
+	}
+	defer func() { _ = setHooks(nil, nil) }() // it fails only if conn is closed
+	err = work()
+	return rolledBack.Load(), err
 }
 
 // Claims implements idempotency.Store.
