@@ -4,7 +4,9 @@ package server_test
 
 import (
 	"context"
+	"errors"
 	"io"
+	"mime/multipart"
 	"net/http"
 	"strings"
 	"sync"
@@ -61,6 +63,37 @@ func TestKeysAreScopedByPrincipalAndRoute(t *testing.T) {
 		assert.Equal(t, "report 1", call(h, order(t.Context(), "/reports", "k", "")).body)
 		assert.Equal(t, "report 2", call(h, order(t.Context(), "/reports", "k", "", "User", "second")).body)
 		assert.Equal(t, "report 3", call(h, order(t.Context(), "/invoices", "k", "")).body)
+	})
+}
+
+func TestRoutesStayApartBehindStripPrefix(t *testing.T) {
+	inEachForm(t, func(t *testing.T, _ *shop, guard func(handler, idempotency.Options) http.Handler) {
+		h := guard(report, usual)
+		for _, prefix := range []string{"/north", "/south"} {
+			assert.False(t, call(http.StripPrefix(prefix, h), order(t.Context(), prefix+"/reports", "k", "")).replayed(), prefix)
+		}
+	})
+}
+
+func TestFormsAreComparedByTheirFields(t *testing.T) {
+	inEachForm(t, func(t *testing.T, _ *shop, guard func(handler, idempotency.Options) http.Handler) {
+		h := guard(report, usual)
+		upload := func(day string) answer { // like a browser, with a new boundary each time
+			var body strings.Builder
+			form := multipart.NewWriter(&body)
+			require.NoError(t, errors.Join(form.WriteField("day", day), form.Close()))
+			return call(h, order(t.Context(), "/uploads", "k", body.String(), "Content-Type", form.FormDataContentType()))
+		}
+		parsed := func(day string) answer { // as a check of a CSRF token leaves it
+			r := order(t.Context(), "/forms", "k", "day="+day, "Content-Type", "application/x-www-form-urlencoded")
+			require.NoError(t, r.ParseForm())
+			return call(h, r)
+		}
+		for _, send := range []func(day string) answer{upload, parsed} {
+			assert.Equal(t, 201, send("Monday").status)
+			assert.True(t, send("Monday").replayed())
+			assert.Equal(t, 422, send("Tuesday").status)
+		}
 	})
 }
 
@@ -157,6 +190,25 @@ func TestAtomicKeepsARefusalAfterAFailedStatement(t *testing.T) {
 	})
 }
 
+// Some failures, such as a full disk or an interrupted write, make SQLite roll
+// back the whole transaction. What follows must not then commit by itself.
+func TestAtomicKeepsNothingOfATransactionThatSQLiteEnded(t *testing.T) {
+	t.Parallel()
+	for _, status := range []int{201, 403, 500} {
+		s := newFolder(t).shop(t)
+		got := call(s.atomic(func(w http.ResponseWriter, _ *http.Request, query statement) {
+			_, _ = query(addEffect)
+			_, err := query(`INSERT OR ROLLBACK INTO effects VALUES (NULL) RETURNING n`)
+			assert.Error(t, err)
+			_, _ = query(addEffect)
+			w.WriteHeader(status)
+		}, usual), order(t.Context(), "/reports", "k", ""))
+		assert.GreaterOrEqual(t, got.status, 500)
+		assert.Equal(t, 0, s.effects(t), status)
+		assert.Equal(t, answer{201, "report 1", http.Header{}}, call(s.atomic(report, usual), order(t.Context(), "/reports", "k", "")))
+	}
+}
+
 func TestExternalReplaysFailuresUnlessNothingHappened(t *testing.T) {
 	onEachStore(t, func(t *testing.T, where place) {
 		runs := 0
@@ -166,15 +218,16 @@ func TestExternalReplaysFailuresUnlessNothingHappened(t *testing.T) {
 			}
 			http.Error(w, strings.Repeat("x", len(r.URL.Path)*10), http.StatusBadGateway)
 		}, idempotency.Options{ResponseBytes: 200})
-		twice := func(path string) answer {
+		twice := func(path string, wantRuns int) answer {
 			runs = 0
 			call(h, order(t.Context(), path, "k", ""))
-			return call(h, order(t.Context(), path, "k", ""))
+			again := call(h, order(t.Context(), path, "k", ""))
+			assert.Equal(t, wantRuns, runs, path)
+			return again
 		}
-		assert.Equal(t, []int{502, 1}, []int{twice("/charge").status, runs})
-		assert.Equal(t, []int{502, 2}, []int{twice("/harmless").status, runs})
-		assertProblem(t, twice("/with-a-very-long-answer"), 500, "carried out with status 502")
-		assert.Equal(t, 1, runs)
+		assert.Equal(t, 502, twice("/charge", 1).status)
+		assert.Equal(t, 502, twice("/harmless", 2).status)
+		assertProblem(t, twice("/with-a-very-long-answer", 1), 500, "carried out with status 502")
 	})
 }
 

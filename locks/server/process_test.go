@@ -129,7 +129,7 @@ func (p *process) restart(signal syscall.Signal) {
 // post gives status zero if the server died.
 func (p *process) post(path, key string, headers ...string) answer {
 	r := order(p.t.Context(), "http://"+p.address+path, key, "", headers...)
-	r.Close = true
+	r.RequestURI, r.Close = "", true
 	response, err := http.DefaultClient.Do(r)
 	if err != nil {
 		return answer{}

@@ -117,7 +117,6 @@ func report(w http.ResponseWriter, _ *http.Request, query statement) {
 // order makes a request; headers are names and values.
 func order(ctx context.Context, url, key, body string, headers ...string) *http.Request {
 	r := httptest.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(body))
-	r.RequestURI = ""
 	r.Header.Set("User", "first")
 	r.Header.Set("Idempotency-Key", key)
 	for ; len(headers) > 0; headers = headers[2:] {

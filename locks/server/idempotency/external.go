@@ -14,6 +14,8 @@ import (
 // ErrNotUnknown means that Settle was given a key whose outcome is not unknown.
 var ErrNotUnknown = errors.New("the key has no unknown outcome to settle")
 
+var errClaimGone = errors.New("the claim has been settled, or was never stored")
+
 // An External guards handlers whose effects are outside the store's database.
 type External[Tx any] struct{ gate *gate[Tx] }
 
@@ -47,15 +49,20 @@ func NothingHappened(r *http.Request) {
 
 func (e *External[Tx]) first(r *http.Request, c *call, next http.Handler) (response *Response, err error) {
 	g, owner := e.gate, rand.Text()
+	g.inFlight.Store(c.id, owner)
 	var harmless atomic.Bool
+	var claimed bool
 	ctx := context.WithValue(context.WithoutCancel(r.Context()), harmlessKey{}, &harmless)
 	err = g.store.Update(ctx, c.id, false, func(_ Tx, data []byte) (row *Row, err error) {
-		if data == nil {
+		if claimed = data == nil; claimed {
 			return claimRow(c, owner, g.ClaimTimeout), nil
 		}
 		response, err = g.repeat(c, data)
 		return nil, err
 	})
+	if err != nil && claimed {
+		e.conclude(ctx, c, owner, &Row{}) // the claim may have been stored all the same
+	}
 	if err != nil || response != nil {
 		return response, err
 	}
@@ -67,7 +74,7 @@ func (e *External[Tx]) first(r *http.Request, c *call, next http.Handler) (respo
 		if harmless.Load() {
 			final = &Row{}
 		}
-		e.replace(ctx, c, owner, final)
+		e.conclude(ctx, c, owner, final)
 	}()
 	rec := newRecorder(g.ResponseBytes)
 	next.ServeHTTP(rec, r.WithContext(ctx))
@@ -92,7 +99,9 @@ func (e *External[Tx]) renew(ctx context.Context, c *call, owner string) (stop f
 		for {
 			select {
 			case <-ticker.C:
-				e.replace(ctx, c, owner, claimRow(c, owner, e.gate.ClaimTimeout))
+				if err := e.replace(ctx, c, owner, claimRow(c, owner, e.gate.ClaimTimeout)); err != nil {
+					e.gate.Logger.Error("idempotency: cannot renew a claim", "path", c.key.Path, "error", err)
+				}
 			case <-stopped:
 				return
 			}
@@ -105,18 +114,28 @@ func (e *External[Tx]) renew(ctx context.Context, c *call, owner string) (stop f
 	}
 }
 
-// replace writes over the owner's claim, unless that has been settled. If it
-// fails, the claim runs out and the outcome is unknown, which is safe.
-func (e *External[Tx]) replace(ctx context.Context, c *call, owner string, row *Row) {
-	err := e.gate.store.Update(ctx, c.id, true, func(_ Tx, data []byte) (*Row, error) {
+// conclude puts row in place of the owner's claim, and outwaits a short outage of
+// the store. Failing that, the claim runs out and the outcome is unknown, which is safe.
+func (e *External[Tx]) conclude(ctx context.Context, c *call, owner string, row *Row) {
+	const retries = 10
+	err := e.replace(ctx, c, owner, row)
+	for i := 0; i < retries && err != nil && !errors.Is(err, errClaimGone); i++ {
+		time.Sleep(e.gate.ClaimTimeout / retries)
+		err = e.replace(ctx, c, owner, row)
+	}
+	if err != nil {
+		e.gate.Logger.Error("idempotency: cannot end a claim", "path", c.key.Path, "error", err)
+	}
+}
+
+// replace writes over the owner's claim, if that is still there.
+func (e *External[Tx]) replace(ctx context.Context, c *call, owner string, row *Row) error {
+	return e.gate.store.Update(ctx, c.id, true, func(_ Tx, data []byte) (*Row, error) {
 		if rec, err := decode(data); err != nil || rec.claim == nil || rec.claim.owner != owner {
-			return nil, errors.New("the claim was settled while its handler ran")
+			return nil, errClaimGone
 		}
 		return row, nil
 	})
-	if err != nil {
-		e.gate.Logger.Error("idempotency: cannot update a claim", "path", c.key.Path, "error", err)
-	}
 }
 
 // Unknown lists the keys whose handlers were interrupted.
@@ -130,7 +149,7 @@ func (e *External[Tx]) Unknown(ctx context.Context) (keys []Key, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if rec.claim != nil && !rec.claim.live() {
+		if rec.claim != nil && !e.gate.alive(rec.claim) {
 			keys = append(keys, rec.claim.key)
 		}
 	}
@@ -150,7 +169,7 @@ func (e *External[Tx]) Settle(ctx context.Context, key Key, response *Response) 
 		switch rec, err := decode(data); {
 		case err != nil:
 			return nil, err
-		case rec.claim == nil || rec.claim.live():
+		case rec.claim == nil || e.gate.alive(rec.claim):
 			return nil, ErrNotUnknown
 		case response == nil:
 			return &Row{}, nil

@@ -73,7 +73,7 @@ type gate[Tx any] struct {
 	store     Store[Tx]
 	principal Principal
 	Options
-	inFlight sync.Map // of ID
+	inFlight sync.Map // from ID to the owner of External's claim, or nil
 }
 
 // A call is a request that has passed the gate.
@@ -143,10 +143,17 @@ func (g *gate[Tx]) repeat(c *call, data []byte) (*Response, error) {
 	case rec.claim == nil:
 		rec.response.Header.Set("Idempotent-Replayed", "true")
 		return &rec.response, nil
-	case rec.claim.live():
+	case g.alive(rec.claim):
 		return nil, ErrInFlight
 	}
 	return problem(http.StatusInternalServerError, "Outcome unknown", "The first request with this key was interrupted, and may have taken effect."), nil
+}
+
+// alive reports whether a claim's handler still runs. One that runs here does
+// even if its claim has lapsed, because the store was down or busy.
+func (g *gate[Tx]) alive(cl *claim) bool {
+	owner, _ := g.inFlight.Load(cl.key.id())
+	return owner == cl.owner || time.Now().UnixMilli() < int64(cl.until)
 }
 
 // read identifies the request, or refuses it. It leaves the body to be read again.
@@ -167,13 +174,8 @@ func (g *gate[Tx]) read(w http.ResponseWriter, r *http.Request) (c *call, refusa
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 
-	c = &call{key: Key{Principal: who, Method: r.Method, Path: r.URL.Path, Value: value}}
-	c.id = c.key.id()
-	digest := sha256.New()
-	digest.Write([]byte(r.URL.RawQuery + "\x00"))
-	digest.Write(body)
-	digest.Sum(c.fingerprint[:0])
-	return c, nil
+	key := Key{Principal: who, Method: r.Method, Path: sentPath(r), Value: value}
+	return &call{key: key, id: key.id(), fingerprint: fingerprint(r, body)}, nil
 }
 
 func (g *gate[Tx]) outcome(fingerprint [sha256.Size]byte, response *Response) *Row {

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/tabonce/tabonce/locks/internal/codec"
 )
@@ -24,8 +23,6 @@ type claim struct {
 	owner string // tells one attempt from another
 	until uint64 // Unix milliseconds; after that, the handler is presumed dead
 }
-
-func (cl *claim) live() bool { return time.Now().UnixMilli() < int64(cl.until) }
 
 func (r *record) encode() []byte {
 	c := codec.Writer(make([]byte, 0, 256+len(r.response.Body)))
