@@ -4,10 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/tabonce/tabonce/locks"
 )
 
 const (
@@ -27,10 +28,8 @@ func signedInUser(endpoint string) (func(*http.Request) (string, error), error) 
 	return func(tab *http.Request) (string, error) {
 		user, err := askUser(transport, endpoint, tab)
 		if err != nil {
-			// A refusal would be final. A dropped socket is retried, so holders
-			// keep their locks while the application restarts.
-			slog.Warn("cannot ask -user-url who is signed in", "error", err)
-			panic(http.ErrAbortHandler)
+			// Not a refusal, so holders keep their locks while the application restarts.
+			return "", fmt.Errorf("%w: -user-url: %w", locks.ErrUnavailable, err)
 		}
 		return user, nil
 	}, nil

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tabonce/tabonce/locks"
 )
 
 func TestOnlyTheApplicationsSuccessNamesAUser(t *testing.T) {
@@ -24,20 +26,22 @@ func TestOnlyTheApplicationsSuccessNamesAUser(t *testing.T) {
 	defer app.Close()
 	hook, err := signedInUser(app.URL + "/whoami")
 	require.NoError(t, err)
-	user := func(status int) string {
+	user := func(status int) (string, error) {
 		tab := httptest.NewRequest(http.MethodGet, "/tabonce/ws", nil)
 		tab.Header = http.Header{"Cookie": {"status=" + strconv.Itoa(status)}, userHeader: {"claimed"}}
-		name, err := hook(tab)
-		require.NoError(t, err)
-		return name
+		return hook(tab)
 	}
 
 	for status, want := range map[int]string{200: "利用者", 204: "利用者", 302: "", 401: "", 403: ""} {
-		assert.Equal(t, want, user(status), status)
+		name, err := user(status)
+		require.NoError(t, err)
+		assert.Equal(t, want, name, status)
 	}
 	for _, status := range []int{404, 429, 503} {
-		assert.PanicsWithValue(t, http.ErrAbortHandler, func() { user(status) }, status)
+		_, err = user(status)
+		require.ErrorIs(t, err, locks.ErrUnavailable, status)
 	}
 	app.Close()
-	assert.PanicsWithValue(t, http.ErrAbortHandler, func() { user(200) })
+	_, err = user(200)
+	assert.ErrorIs(t, err, locks.ErrUnavailable)
 }

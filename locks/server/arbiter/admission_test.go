@@ -5,6 +5,7 @@ package arbiter_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -173,6 +174,28 @@ func TestAResumeIsAuthorisedAfresh(t *testing.T) {
 		requireRefused(b, holder, locks.ErrLost, "signed-in user")
 		requireRefused(b, waiter, remote.ErrRefused, "signed-in user")
 		assert.NotContains(b, waiter.Err().Error(), "session table")
+	})
+}
+
+func TestAHolderOutlastsAHookThatCannotTell(t *testing.T) {
+	var down atomic.Bool
+	user := func(r *http.Request) (string, error) {
+		if down.Load() {
+			return "", fmt.Errorf("%w: the session table is down", locks.ErrUnavailable)
+		}
+		return userHeader(r)
+	}
+	testbed.Run(t, arbiter.Config{User: user}, func(b *testbed.Bed) {
+		tab := signedIn(b, "ana")
+		holder, waiter := tab.Hold("job"), tab.Await("job")
+		down.Store(true)
+		tab.Socket().Cut()
+		b.Pass(lease / 10)
+		down.Store(false)
+		b.Pass(2 * lease)
+		assert.Greater(b, tab.Sockets(), 2)
+		assert.True(b, holder.Holds())
+		assert.False(b, waiter.Ended())
 	})
 }
 

@@ -39,7 +39,8 @@ type Config struct {
 	Address func(*http.Request) string
 	// User names the signed-in user, whose devices then share one scope. It is
 	// asked at each connection that wants locks across devices; an empty name
-	// or an error refuses it. Without it there are no locks across devices.
+	// or an error refuses it, but after an error that wraps locks.ErrUnavailable
+	// the tab tries again. Without it there are no locks across devices.
 	User   func(*http.Request) (string, error)
 	Limits Limits
 	// Logger defaults to slog.Default. Lock names and scopes are never logged.

@@ -3,12 +3,14 @@ package arbiter
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
 
 	"github.com/coder/websocket"
 
+	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
 
@@ -48,6 +50,10 @@ func (a *Arbiter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	hello, refusal := a.admit(c, r, frame)
+	if refusal == undecided {
+		_ = ws.Close(websocket.StatusTryAgainLater, "cannot tell who is signed in")
+		return
+	}
 	if refusal != nil {
 		a.refusals.Add(1)
 		_ = ws.Write(ctx, websocket.MessageBinary, wire.Append(nil, refusal))
@@ -59,6 +65,9 @@ func (a *Arbiter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c.submit(func(s *scope) { s.greet(c, hello) })
 	go c.serve()
 }
+
+// undecided stands in for a refusal, which would be final and cost a tab its locks.
+var undecided = &wire.Message{}
 
 // admit settles which scope c belongs to, or why none.
 func (a *Arbiter) admit(c *conn, r *http.Request, frame []byte) (hello, refusal *wire.Message) {
@@ -86,6 +95,10 @@ func (a *Arbiter) admit(c *conn, r *http.Request, frame []byte) (hello, refusal 
 		return nil, refuse(wire.Forbidden, "locks across devices are not enabled on this server")
 	}
 	user, err := a.cfg.User(r)
+	if errors.Is(err, locks.ErrUnavailable) {
+		a.cfg.Logger.Warn("arbiter: cannot tell who is signed in; the tab will retry", "error", err)
+		return nil, undecided
+	}
 	if err != nil {
 		a.cfg.Logger.Debug("arbiter: the User hook refused a tab", "error", err)
 	}
