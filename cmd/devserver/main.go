@@ -67,7 +67,7 @@ func run(ctx context.Context, s settings) (err error) {
 	defer func() { err = errors.Join(err, app.Close()) }()
 
 	if s.static != "" {
-		app.Handle("/", staticPages(s.static, s.Data))
+		app.Handle("/", staticPages(s))
 	} else {
 		pages, err := openDemo(ctx, s, app.Arbiter)
 		if err != nil {
@@ -77,7 +77,7 @@ func run(ctx context.Context, s settings) (err error) {
 		app.Handle("/", pages)
 	}
 	for i := range endpoints {
-		endpoints[i].Handler = http.Handler(app)
+		endpoints[i].Handler = app
 	}
 	greet(endpoints, s.cert == "")
 	return service.Serve(ctx, endpoints...)

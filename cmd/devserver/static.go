@@ -8,15 +8,16 @@ import (
 	"strings"
 )
 
-// staticPages serves a folder. With -static . that holds the data folder, with
-// its key, and perhaps .git or .env, so those are left out.
-func staticPages(dir, data string) http.Handler {
-	files := http.FileServer(http.Dir(dir))
-	private, _ := os.Stat(data)
+// staticPages serves a folder. With -static . that holds the data folder, and
+// perhaps mkcert's key, .git or .env, so those are left out.
+func staticPages(s settings) http.Handler {
+	files := http.FileServer(http.Dir(s.static))
+	data, _ := os.Stat(s.Data)
+	key, _ := os.Stat(s.key)
 	hidden := func(name string) bool {
 		for name = path.Clean(name); ; name = path.Dir(name) {
-			info, _ := os.Stat(filepath.Join(dir, filepath.FromSlash(name)))
-			if os.SameFile(info, private) || strings.HasPrefix(path.Base(name), ".") {
+			info, _ := os.Stat(filepath.Join(s.static, filepath.FromSlash(name)))
+			if os.SameFile(info, data) || os.SameFile(info, key) || strings.HasPrefix(path.Base(name), ".") {
 				return true
 			}
 			if name == "/" {
