@@ -39,10 +39,13 @@ func Listen(ctx context.Context, flag, address string) (net.Listener, error) {
 func Serve(ctx context.Context, endpoints ...Endpoint) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, e := range endpoints {
+		level := slog.LevelError // panics, and failures to accept
+		if e.TLS != nil {
+			level = slog.LevelDebug // mostly browsers refusing a self-signed certificate
+		}
 		server := &http.Server{
 			Handler: e.Handler, TLSConfig: e.TLS, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
-			// Mostly browsers refusing a self-signed certificate.
-			ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
+			ErrorLog: slog.NewLogLogger(slog.Default().Handler(), level),
 		}
 		group.Go(func() error {
 			if e.TLS != nil {

@@ -75,6 +75,9 @@ func openStore(ctx context.Context, s Settings) (store, error) {
 	if s.Postgres != "" {
 		return postgres.OpenLocks(ctx, s.Postgres, postgres.LocksOptions{ListenURL: s.PostgresListen})
 	}
+	if s.PostgresListen != "" {
+		return nil, errors.New("-postgres-listen needs -postgres")
+	}
 	return sqlite.OpenLocks(filepath.Join(s.Data, "locks.db"))
 }
 
