@@ -45,6 +45,7 @@ func TestABadConfigIsRefusedWithItsReason(t *testing.T) {
 		"the lease, -1s":   {Lease: -time.Second},
 		"the retention":    {Retention: time.Second},
 		"TabsPerScope":     {Limits: arbiter.Limits{TabsPerScope: -1}},
+		"xn--":             {Origins: []string{"https://bücher.test"}},
 		"is not an origin": {Origins: []string{"https://app.test/page"}},
 	} {
 		_, err := arbiter.New(testbed.NewDisk(false).Mount(), cfg)

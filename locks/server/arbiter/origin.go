@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // origins are patterns for path.Match, in the form that browsers send.
@@ -17,6 +18,9 @@ func parseOrigins(listed []string) (origins, error) {
 		scheme, host := splitOrigin(strings.TrimSuffix(strings.TrimSpace(origin), "/"))
 		if host == "" || strings.ContainsAny(host, `/?#\ ,`) {
 			return nil, fmt.Errorf("%q is not an origin such as https://app.example.com", origin)
+		}
+		if strings.ContainsFunc(host, func(r rune) bool { return r > unicode.MaxASCII }) {
+			return nil, fmt.Errorf("give the origin %q as browsers send it, in its xn-- form: location.origin shows that", origin)
 		}
 		// The brackets of an IPv6 address are not a character class.
 		patterns = append(patterns, strings.ReplaceAll(scheme+"://"+host, "[", `\[`))
