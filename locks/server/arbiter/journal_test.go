@@ -1,6 +1,7 @@
 package arbiter
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -26,6 +27,19 @@ func load(entries ...[]byte) (*scope, error) {
 	}
 	s := newScope(&Arbiter{}, ScopeID{})
 	return s, s.catchUp(time.Unix(2, 0), tail)
+}
+
+// The bytes are spelt out, so that no change to the encoder can move them.
+func TestFormatOneStaysReadable(t *testing.T) {
+	a, b, c := strings.Repeat("A", 16), strings.Repeat("B", 16), strings.Repeat("C", 16)
+	snapshot := "\x01\x01\x01" + "\x01\x07" + "\x02" + a + "\x01\x01a" + "\x02" + b + "\x01\x01b" + "\x02" + c + "\x01\x01c" +
+		"\x0a" + b + "\x01\x00\x03job\x00" + "\x09" + a + "\x07\x01\x00\x03job\x00" + "\x07" + b + "\x02\x01\x03job\x01f"
+	later := "\x01\x00\x02" + "\x03" + a + "\x04" + b + "\x05" + c + "\x06" + c + "\x08" + a + "\x01" + "\x07" + a + "\x02\x00\x03job\x00"
+	s, err := load([]byte(snapshot), []byte(later))
+	require.NoError(t, err)
+	require.Equal(t, []wire.Entry{{Flags: wire.Shared | wire.Held, Name: "job", ClientID: "f"}, {Name: "job", ClientID: "a"}}, s.entries())
+	require.EqualValues(t, 8, s.token)
+	require.Len(t, s.leases, 2)
 }
 
 // Whatever is in the store, reading it fails or gives a state that compaction
