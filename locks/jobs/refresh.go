@@ -37,11 +37,15 @@ func (r *Runner) Refresh(ctx context.Context, key string, opts RefreshOptions, j
 	return p.obtain(ctx)
 }
 
-// remaining is what is left of a period. One that starts in the future is over,
-// or setting the clock back would hold up a job for as long.
+// clockSlack is how far two tabs' clocks may differ: each process keeps its own
+// estimate of the wall's, and browsers blur it on purpose.
+const clockSlack = time.Second
+
+// remaining is what is left of a period. One that starts well in the future is
+// over, or setting the clock back would hold up a job for as long.
 func remaining(start moment, period time.Duration) time.Duration {
-	if passed := age(start); passed >= 0 {
-		return period - passed
+	if passed := age(start); passed >= -clockSlack {
+		return period - max(passed, 0)
 	}
 	return 0
 }

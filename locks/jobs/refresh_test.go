@@ -72,20 +72,31 @@ func TestACorruptCacheValueIsAMiss(t *testing.T) {
 	}
 }
 
-func TestSettingTheClockBackDoesNotKeepAValueFresh(t *testing.T) {
+// refreshBehind stores "ahead", and returns what a tab whose clock is behind by lag then gets.
+func refreshBehind(t *testing.T, lag time.Duration, opts jobs.RefreshOptions) (value string) {
 	var future [][]byte
 	onMemory(t, func(b *browser) {
-		pass(24 * time.Hour)
-		b.refresh(b.tab("a"), forAMinute, gives("tomorrow's"))
+		pass(lag)
+		b.refresh(b.tab("a"), opts, gives("ahead"))
 		future, _ = b.store.Get(b.Context(), "record/job", "value/job")
 	})
 	onMemory(t, func(b *browser) { // each bubble's clock starts at the same time
 		jobstoretest.Put(b.T, &b.store, "record/job", future[0])
 		jobstoretest.Put(b.T, &b.store, "value/job", future[1])
-		result, err := b.refresh(b.tab("a"), forAMinute, appending(0)).ended()
+		result, err := b.refresh(b.tab("a"), opts, appending(0)).ended()
 		require.NoError(b, err)
-		assert.Equal(b, "tomorrow's+", string(result.Value))
+		value = string(result.Value)
 	})
+	return value
+}
+
+func TestSettingTheClockBackDoesNotKeepAValueFresh(t *testing.T) {
+	assert.Equal(t, "ahead+", refreshBehind(t, 24*time.Hour, forAMinute))
+}
+
+func TestATabWhoseClockLagsALittleDoesNotRefreshAgain(t *testing.T) {
+	assert.Equal(t, "ahead", refreshBehind(t, 100*time.Millisecond, forAMinute))
+	assert.Equal(t, "ahead+", refreshBehind(t, 100*time.Millisecond, jobs.RefreshOptions{}), "with no MaxAge")
 }
 
 func TestAValueIsReadOnceAndWrittenOnce(t *testing.T) {
