@@ -104,7 +104,7 @@ for (const [backend, origin] of [
     });
 
     test("values survive storage, and what JSON would empty is a TypeError", async () => {
-      const values = `[undefined, null, 0, "", false, "\\ufeff\\ud800\\0", [[]], "x".repeat(1e6)]`;
+      const values = `[undefined, null, 0, "", false, "\\ufeff\\ud800\\0", [[], {}], "x".repeat(1e6)]`;
       const check = (values) =>
         Promise.all(
           // biome-ignore lint/security/noGlobalEval: these values cannot cross into the page any other way
@@ -136,6 +136,12 @@ for (const [backend, origin] of [
           { in: [new Set()] },
           new Uint8Array(1),
           new Response(),
+          new (class {
+            #hidden = 1;
+            get shown() {
+              return this.#hidden;
+            }
+          })(),
           () => {},
           1n,
           cycle,
@@ -144,7 +150,7 @@ for (const [backend, origin] of [
         }
         return names;
       });
-      assert.deepEqual(errors, Array(8).fill("TypeError"));
+      assert.deepEqual(errors, Array(9).fill("TypeError"));
     });
 
     test("refresh runs once for each expiry, and hands on the previous value", async () => {

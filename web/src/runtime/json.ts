@@ -23,7 +23,15 @@ function check(value: unknown): void {
   }
   const tag = Object.prototype.toString.call(plain);
   if (tag !== "[object Object]") refuse(tag.slice(8, -1));
-  for (const item of Object.values(plain)) check(item);
+  const items = Object.values(plain);
+  if (items.length === 0 && isInstance(plain)) refuse("an instance with no public fields");
+  for (const item of items) check(item);
+}
+
+/** Tells a class's objects from literals, of whichever frame. */
+function isInstance(value: object): boolean {
+  const prototype: object | null = Object.getPrototypeOf(value);
+  return prototype !== null && Object.getPrototypeOf(prototype) !== null;
 }
 
 function refuse(kind: string): never {
