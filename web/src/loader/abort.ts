@@ -11,8 +11,17 @@ export function checkSignal(signal: unknown): asserts signal is AbortSignal | un
 
 /** Calls act when the signal aborts. Returns the function that stops listening. */
 export function onAbort(signal: AbortSignal | undefined, act: () => void): () => void {
-  // Other listeners can neither stop nor fake the event of a dependent signal.
-  const own = signal && (AbortSignal.any?.([signal]) ?? signal);
-  own?.addEventListener("abort", act);
-  return () => own?.removeEventListener("abort", act);
+  if (!signal) return () => {};
+  // The signal's own event comes first. Other listeners can stop that, but not a dependent signal's.
+  const sources = [signal, AbortSignal.any?.([signal]) ?? signal];
+  const ignore = () => {
+    for (const source of sources) source.removeEventListener("abort", hear, true);
+  };
+  const hear = () => {
+    if (!signal.aborted) return;
+    ignore();
+    act();
+  };
+  for (const source of sources) source.addEventListener("abort", hear, true);
+  return ignore;
 }

@@ -92,3 +92,16 @@ it("listeners can neither fake an abort nor stop one", async (name) => {
   await Promise.all([rejects(done, "AbortError"), rejects(later, "AbortError")]);
   await holder.release();
 });
+
+it("an abort listener finds the request gone", async (name) => {
+  const holder = await held(name, { mode: "shared" });
+  const controller = new AbortController();
+  const { signal } = controller;
+  const done = locks.request(name, { signal }, never);
+  const seen = new Promise((resolve) => signal.addEventListener("abort", () => resolve(modes(name))));
+  await modes(name);
+  controller.abort();
+  await rejects(done, "AbortError");
+  equal(await seen, [["shared"], []]);
+  await holder.release();
+});
