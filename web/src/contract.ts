@@ -33,12 +33,22 @@ export interface Requester {
 export type Helper = "ifFree" | "once" | "refresh" | "lead" | "poll" | "forget" | "backend";
 export type Feed = "watch" | "onEvent";
 
+/** A call of a helper, with its arguments checked. */
+export interface Order {
+  scope: Scope;
+  helper: Helper;
+  key: string;
+  options: Record<string, number | boolean>;
+  signal: AbortSignal | undefined;
+  job: (run: object) => unknown;
+}
+
 /** The running Go library, as one client sees it. */
 export interface Session {
   /** Returns the function that aborts or releases the request. */
   request(scope: Scope, ask: Ask, requester: Requester): () => void;
   query(scope: Scope): Promise<LockManagerSnapshot>;
-  call(scope: Scope, helper: Helper, name: unknown, options: unknown, job: unknown): Promise<unknown>;
+  call(order: Order): Promise<unknown>;
   /** Returns the function that stops the feed. If it stops by itself, broken is called. */
   subscribe(feed: Feed, key: string, listener: (...news: never[]) => void, broken: () => void): () => void;
 }

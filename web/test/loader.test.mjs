@@ -78,6 +78,31 @@ test("the polyfill is there at once, and fetches both its files together on firs
   assert.deepEqual([holders.length, pending.length, await tab.evaluate(() => order)], [1, 1, [1, 3, 4]]);
 });
 
+test("a helper reads its options when it is called, not when the download ends", async (t) => {
+  const tab = await rig.tab(t, (await rig.site(t)).secure);
+  const ran = await tab.evaluate(async () => {
+    const options = { maxAge: 60_000 };
+    const calls = [1, 2].map(() => tabonce.refresh("key", options, () => {}));
+    options.maxAge = 0;
+    return (await Promise.all(calls)).map((result) => result.ran);
+  });
+  assert.deepEqual(ran.sort(), [false, true]);
+});
+
+test("a feed that cannot start tries again at least once a minute", async (t) => {
+  const tab = await rig.tab(
+    t,
+    (await rig.site(t, { "/": page(`<script>delete self.WebAssembly</script>${loader}`) })).secure,
+  );
+  const delays = await tab.evaluate(() => {
+    const delays = [];
+    self.setTimeout = (retry, delay) => (delays.push(delay / 1000) < 8 ? retry() : pass("enough", delays));
+    tabonce.watch("key", () => {});
+    return gate("enough");
+  });
+  assert.deepEqual(delays, [1, 2, 4, 8, 16, 32, 60, 60]);
+});
+
 test("loading twice is harmless, and a page's own names are safe", async (t) => {
   const site = await rig.site(t, {
     "/": page(`<div id="fs"></div><div id="process"></div><div id="tabonce"></div>

@@ -1,18 +1,19 @@
 // Stand-ins for the job helpers, which live in the runtime.
 
 import type { Feed, Helper, Scope } from "../contract";
-import { checkSignal, onAbort } from "./abort";
+import { onAbort } from "./abort";
 import { checkClient, inBrowser } from "./client";
 import { withSession } from "./library";
+import { checkOrder } from "./options";
+
+const longestRetryDelay = 60_000;
 
 /** Makes a helper that takes a name, optional options and a job. */
 export function helper(scope: Scope, kind: Helper) {
   return (name?: unknown, ...rest: unknown[]) =>
     new Promise<never>((resolve, reject) => {
-      const job = rest.pop();
-      const options = rest[0] ?? {};
-      const { signal } = options as { signal?: unknown };
-      checkSignal(signal);
+      const order = checkOrder(scope, kind, name, rest);
+      const { signal } = order;
       checkClient();
       // Stopping is how lead and poll are meant to end.
       const stop = () => (kind === "lead" || kind === "poll" ? resolve(undefined as never) : reject(signal?.reason));
@@ -21,7 +22,7 @@ export function helper(scope: Scope, kind: Helper) {
       withSession(
         (session) => {
           ignoreAborts();
-          if (!signal?.aborted) session.call(scope, kind, name, options, job).then(resolve as () => void, reject);
+          if (!signal?.aborted) session.call(order).then(resolve as () => void, reject);
         },
         (error) => {
           ignoreAborts();
@@ -48,7 +49,7 @@ export function subscribe(feed: Feed, key: unknown, listener: (...news: never[])
       },
     );
   // A feed has no promise to reject, and no caller to try again.
-  const retry = (delay: number) => setTimeout(() => stopped || start(delay * 2), delay);
+  const retry = (delay: number) => setTimeout(() => stopped || start(Math.min(delay * 2, longestRetryDelay)), delay);
   if (inBrowser) {
     checkClient();
     start(1000);

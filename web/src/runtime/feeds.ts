@@ -25,7 +25,7 @@ export function subscribe(
     if (stopped) return;
     stop();
     console.error(caller.error(failure));
-    broken();
+    if (failure.name !== "NotSupportedError") broken(); // a bad key stays bad
   };
   // Each in a task of its own, where what it throws is reported as any listener's exception is.
   const later = (act: () => void) => inTask(() => stopped || !caller.client.active() || act());

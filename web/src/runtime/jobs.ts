@@ -1,35 +1,20 @@
 // The job helpers: package jobs decides, and this calls the user's function when Go says so.
 
-import type { JobOptions } from "../api";
-import type { Helper, Scope } from "../contract";
+import type { Order } from "../contract";
 import { onAbort } from "../loader/abort";
 import { type Call, type Failure, JobNews } from "./bridge";
 import type { Caller } from "./caller";
 import { decode, encode, parse, stringify } from "./json";
-import { checkName, checkOptions } from "./options";
 
-type Job = (run: object) => unknown;
-
-interface Order {
-  scope: Scope;
-  helper: Helper;
-  job: Job;
-  signal: AbortSignal | undefined;
+interface PromisedOrder extends Order {
   resolve(value: unknown): void;
   reject(reason: unknown): void;
 }
 
-export function call(caller: Caller, scope: Scope, helper: Helper, name: unknown, options: unknown, job: unknown) {
-  return new Promise<unknown>((resolve, reject) => {
-    const { TypeError: Mistake } = caller.client.realm;
-    const key = helper === "backend" ? "" : checkName(name, Mistake);
-    const checked = checkOptions(helper, options, Mistake);
-    if (helper !== "backend" && helper !== "forget" && typeof job !== "function") {
-      throw new Mistake("The job, which comes last, is not a function.");
-    }
-    const { signal } = options as JobOptions;
-    const { id } = new JobCall(caller, { scope, helper, job: job as Job, signal, resolve, reject });
-    caller.go.start(id, scope === "devices", helper, key, checked);
+export function call(caller: Caller, order: Order): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const { id } = new JobCall(caller, { ...order, resolve, reject });
+    caller.go.start(id, order.scope === "devices", order.helper, order.key, order.options);
   });
 }
 
@@ -49,7 +34,7 @@ class JobCall implements Call {
 
   constructor(
     private readonly caller: Caller,
-    private readonly order: Order,
+    private readonly order: PromisedOrder,
   ) {
     this.id = caller.open(this);
     this.ignoreAborts = onAbort(order.signal, () => {

@@ -31,7 +31,7 @@ function open(caller: Caller, locks: Locks): Session {
   return {
     request: (...args) => locks.request(caller, ...args),
     query: (scope) => locks.query(caller, scope),
-    call: (...args) => call(caller, ...args),
+    call: (order) => call(caller, order),
     subscribe: (...args) => subscribe(caller, ...args),
   };
 }
