@@ -30,7 +30,9 @@ export function ask(name: string): void {
   });
 }
 
-export const grantTime = (): Promise<number> => granted;
+/** Gives null if there is no grant within `patience` ms. */
+export const grantTime = (patience: number): Promise<number | null> =>
+  Promise.race([granted, sleep(patience).then(() => null)]);
 
 export async function timeToGrant(name: string): Promise<number> {
   const asked = now();

@@ -9,6 +9,9 @@ import { distant, near, newName, now, staged } from "../stage.mjs";
 /** @import {Row} from "../figures.mjs" */
 /** @import {Entrant, Stage} from "../stage.mjs" */
 
+/** A native lock in the back/forward cache strands its waiter, which then counts as never running. */
+const patience = 5000;
+
 /** @type {Record<string, {limit: number, lead?: number, end: (holder: Page) => Promise<unknown>}>} */
 const endings = {
   close: { limit: 100, lead: 2, end: (holder) => holder.close() },
@@ -33,7 +36,7 @@ async function timeFailover(stage, entrant, end) {
   await sleep(300 + 4 * (entrant.roundTrip ?? 0)); // to connect and queue
   const began = now();
   await end(holder.page);
-  const taken = (await waiter.call("grantTime")) - began;
+  const taken = ((await waiter.call("grantTime", patience)) ?? Infinity) - began;
   if (taken < 0) throw new Error(`${entrant.contender} let the waiter in beside the holder`);
   await Promise.all([holder, waiter].map(({ page }) => page.isClosed() || page.close()));
   return taken;
