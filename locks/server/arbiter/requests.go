@@ -30,6 +30,8 @@ func (s *scope) receive(c *conn, m *wire.Message, nth uint64) {
 		s.release(c, m)
 	case wire.Query:
 		s.query(c, m.ID)
+	case wire.Renew:
+		c.renewing = true
 	default:
 	}
 }

@@ -39,6 +39,7 @@ type seat struct {
 
 	// What to send once the batch is stored.
 	listed    bool
+	renewing  bool
 	frames    uint64
 	staged    []byte
 	dismissal websocket.StatusCode
@@ -81,17 +82,18 @@ func (s *scope) decide(now time.Time, tail Tail) (Write, bool) {
 // announce sends what the batch decided, now that it is stored.
 func (s *scope) announce() {
 	for _, c := range s.addressed {
-		var confirmation []byte
-		if c.frames > 0 {
-			confirmation = wire.Append(make([]byte, 0, 12), &wire.Message{Type: wire.Heard, Frames: c.frames})
-		}
-		if c.frames > 0 || len(c.staged) > 0 {
+		// A request that only joins the line gets no frame of its own, which would wake its tab for nothing.
+		if c.renewing || len(c.staged) > 0 {
+			var confirmation []byte
+			if c.frames > 0 {
+				confirmation = wire.Append(make([]byte, 0, 12), &wire.Message{Type: wire.Heard, Frames: c.frames})
+			}
 			c.send(confirmation, c.staged)
 		}
 		if c.dismissal != 0 {
 			c.close(c.dismissal, "")
 		}
-		c.listed, c.frames, c.staged = false, 0, nil
+		c.listed, c.renewing, c.frames, c.staged = false, false, 0, nil
 	}
 	if s.summon {
 		for c := range s.seated {
