@@ -58,7 +58,11 @@ func (s Source) wasm(ctx context.Context, pkg string) ([]byte, error) {
 	}
 	defer os.RemoveAll(dir)
 	out := filepath.Join(dir, "main.wasm")
-	if _, err := s.goCommand(ctx, "build", "-mod=readonly", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=", "-o", out, pkg); err != nil {
+	_, err = s.goCommand(ctx, "build", "-mod=readonly", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=",
+		// Inlining adds 5% to the download, and repays it in speed only inside the runtime.
+		"-gcflags=all=-l", "-gcflags=runtime=",
+		"-o", out, pkg)
+	if err != nil {
 		return nil, err
 	}
 	module, err := os.ReadFile(out)

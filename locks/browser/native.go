@@ -29,14 +29,14 @@ type native struct {
 	calls   *caller
 
 	mu        serial.Mutex
-	tickets   map[int]*nativeTicket // those that wait or hold, by order of asking
-	lastID    int
+	tickets   map[uint64]*nativeTicket // those that wait or hold, by order of asking
+	lastID    uint64
 	suspended bool
 	prodding  bool
 }
 
 func newNative() *native {
-	n := &native{manager: jsx.Global("navigator", "locks"), tickets: map[int]*nativeTicket{}}
+	n := &native{manager: jsx.Global("navigator", "locks"), tickets: map[uint64]*nativeTicket{}}
 	n.calls = newCaller(n.manager, &n.mu)
 	return n
 }
@@ -142,7 +142,7 @@ func (n *native) inOrder() (tickets []*nativeTicket) {
 // left while it waits.
 type nativeTicket struct {
 	native *native
-	id     int
+	id     uint64
 	ask    locks.Ask
 	notify func(locks.Event)
 
