@@ -123,7 +123,7 @@ func (c *call) run(ctx context.Context, r *jobs.Runner, helper, key string, opti
 func (c *call) finish(result jobs.Result) error {
 	at := safejs.Undefined()
 	if !result.At.IsZero() {
-		if !result.Ran && !c.offer(result.Value) {
+		if !c.offer(result.Value) {
 			return errNotJSON
 		}
 		at = jsx.Must(safejs.ValueOf(result.At.UnixMilli()))
@@ -152,8 +152,10 @@ func (c *call) task(ctx context.Context, lock locks.Lock) error {
 
 func (c *call) job(ctx context.Context, a jobs.Attempt) ([]byte, error) {
 	hasPrevious := a.Previous != nil && c.offer(a.Previous)
-	c.offered = nil // the user's function may change it
-	return c.perform(ctx, a.Number, a.IdempotencyKey, hasPrevious)
+	value, err := c.perform(ctx, a.Number, a.IdempotencyKey, hasPrevious)
+	// The function may have changed its Previous, but the runtime keeps what it returned.
+	c.offered = value
+	return value, err
 }
 
 // perform runs the user's function and outwaits it, for it can only be asked to stop.

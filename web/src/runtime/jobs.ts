@@ -4,7 +4,7 @@ import type { Order } from "../contract";
 import { onAbort } from "../loader/abort";
 import { type Call, type Failure, JobNews } from "./bridge";
 import type { Caller } from "./caller";
-import { decode, encode, parse, stringify } from "./json";
+import { decode, encode, parseLater, stringify } from "./json";
 
 interface PromisedOrder extends Order {
   resolve(value: unknown): void;
@@ -27,10 +27,10 @@ class JobCall implements Call {
   private readonly ignoreAborts: () => void;
   /** Of the run in progress. */
   private controller: AbortController | undefined;
-  /** What the last run returned (as JSON, if it is to be stored) or threw. */
+  /** What the last run returned or threw. */
   private result: unknown;
-  /** The value that Go read last. */
-  private stored: unknown;
+  /** The value that Go read or was given last. So the tab that ran a job gets what the others will. */
+  private stored: () => unknown = nothing;
 
   constructor(
     private readonly caller: Caller,
@@ -77,7 +77,7 @@ class JobCall implements Call {
 
   private keep(bytes: Uint8Array): boolean {
     const decoded = decode(this.caller.client.realm, bytes);
-    if (decoded) this.stored = decoded.value;
+    if (decoded) this.stored = () => decoded.value;
     return decoded !== undefined;
   }
 
@@ -89,7 +89,7 @@ class JobCall implements Call {
     let argument: object = { signal };
     if (scope === "devices") argument = { signal, token: number };
     else if (helper === "once") argument = { signal, attempt: number, idempotencyKey };
-    else if (this.stores()) argument = { signal, previous: hasPrevious ? this.stored : undefined };
+    else if (this.stores()) argument = withPrevious(signal, hasPrevious ? this.stored : nothing);
     this.controller = controller;
     queueMicrotask(() => this.run(controller, argument));
   }
@@ -99,14 +99,18 @@ class JobCall implements Call {
     const { job } = this.order;
     try {
       if (signal.aborted) throw signal.reason;
-      const value = await job(argument);
-      const text = this.stores() ? stringify(value) : undefined;
-      this.result = text ?? value;
-      this.settle(controller, undefined, text === undefined ? undefined : encode(text));
+      this.result = await job(argument);
+      this.settle(controller, undefined, this.stores() ? this.store(this.result) : undefined);
     } catch (error) {
       this.result = error;
       this.settle(controller, signal.aborted && error === signal.reason ? null : describe(error));
     }
+  }
+
+  private store(value: unknown): Uint8Array {
+    const text = stringify(value);
+    this.stored = parseLater(this.caller.client.realm, text);
+    return encode(text);
   }
 
   private settle(controller: AbortController, thrown: string | null | undefined, value?: Uint8Array): void {
@@ -136,22 +140,29 @@ class JobCall implements Call {
   }
 
   private answer(ran: boolean, at: number | undefined, stale: boolean): unknown {
-    // The tab that ran the job gets what the others will: the value as it was stored.
-    const value = () => (ran ? parse(this.caller.client.realm, this.result as string) : this.stored);
     switch (this.order.helper) {
       case "backend":
-        return this.stored;
+        return this.stored();
       case "ifFree":
         return ran ? { ran, value: this.result } : { ran };
       case "once":
-        return { ran, value: value(), at };
+        return { ran, value: this.stored(), at };
       case "refresh":
-        return at === undefined ? { ran, stale } : { ran, value: value(), at, stale };
+        return at === undefined ? { ran, stale } : { ran, value: this.stored(), at, stale };
       default:
         return undefined;
     }
   }
 }
+
+const nothing = (): undefined => undefined;
+
+const withPrevious = (signal: AbortSignal, stored: () => unknown): object => ({
+  signal,
+  get previous() {
+    return stored();
+  },
+});
 
 function describe(error: unknown): string {
   try {
