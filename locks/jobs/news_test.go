@@ -80,6 +80,23 @@ func TestWatchMovesOnlyForwardAlsoAcrossForget(t *testing.T) {
 	})
 }
 
+func TestASuspendedWatcherLeavesTheStoreAloneAndCatchesUp(t *testing.T) {
+	onMemory(t, func(b *browser) {
+		watcher := b.tab("w")
+		values := b.watch(watcher)
+		before := b.store.transactions.Load()
+		watcher.SetPageState(jobs.PageHidden) // which may come just before a freeze
+		settle()
+		watcher.SetPageState(jobs.PageSuspended)
+		pass(time.Minute)
+		assert.Equal(b, before, b.store.transactions.Load())
+		b.refresh(b.tab("a"), jobs.RefreshOptions{}, gives("v"))
+		assert.Empty(b, values.take())
+		watcher.SetPageState(jobs.PageHidden)
+		assert.Equal(b, []string{"v"}, values.take())
+	})
+}
+
 func TestWatchNeedsNoBusAndOutlastsAFailedRead(t *testing.T) {
 	onMemory(t, func(b *browser) {
 		b.bus = nil

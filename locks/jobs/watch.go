@@ -32,8 +32,9 @@ func (r *Runner) Watch(ctx context.Context, key string, fn func(value []byte, at
 	// Values come from the store alone, one read after another: so they come in order.
 	e := entry{store: r.store, key: key}
 	var shown uint64
-	for first := true; ; first = false {
-		_, pageChanged := r.page.current() // a suspended page misses news
+	// A frozen page cannot finish a read, which would hold up every other tab's
+	// writes. So none begins while the page is suspended, or on its way there.
+	for first := true; r.page.until(ctx, PageSuspended, false); first = false {
 		seen, err := e.readUnless(ctx, shown)
 		if err != nil && (first || errors.Is(err, ErrNewerFormat)) {
 			return err
@@ -42,13 +43,23 @@ func (r *Runner) Watch(ctx context.Context, key string, fn func(value []byte, at
 			shown = seen.stamp
 			callListener(func() { fn(seen.value, timeOf(seen.stored)) })
 		}
+		r.awaitNews(ctx, completed, time.After(recheck))
+	}
+	return context.Cause(ctx)
+}
+
+// awaitNews returns when there may be a new value. A suspended page misses news,
+// so that counts too.
+func (r *Runner) awaitNews(ctx context.Context, completed <-chan struct{}, due <-chan time.Time) {
+	for state, changed := r.page.current(); state != PageSuspended; state, changed = r.page.current() {
 		select {
+		case <-changed:
+			continue
 		case <-completed:
-		case <-pageChanged:
-		case <-time.After(recheck):
+		case <-due:
 		case <-ctx.Done():
-			return context.Cause(ctx)
 		}
+		return
 	}
 }
 

@@ -217,6 +217,18 @@ for (const [backend, origin] of [
       a.errors.length = 0; // Chromium reports the socket that it closes on a thaw
     });
 
+    test("a frozen watcher holds up no other tab's job, and catches up when it thaws", async (t) => {
+      const refresh = (value) => tabonce.refresh("thaw", { maxAge: 0, signal: AbortSignal.timeout(5000) }, () => value);
+      const watcher = await rig.tab(t, site[origin]);
+      await b.evaluate(refresh, "first");
+      await watcher.evaluate(() => tabonce.watch("thaw", pass) && gate("first"));
+      const session = await watcher.createCDPSession();
+      await session.send("Page.setWebLifecycleState", { state: "frozen" });
+      for (const value of ["second", "third"]) await b.evaluate(refresh, value);
+      await session.send("Page.setWebLifecycleState", { state: "active" });
+      await watcher.evaluate(() => gate("third"));
+    });
+
     test("poll runs in one tab, outlives a failure, and every watcher sees its values move forward", async (t) => {
       await inAll(() => {
         self.stop = new AbortController();
