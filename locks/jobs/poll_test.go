@@ -50,6 +50,15 @@ func TestANewLeaderNeitherRepeatsNorDropsAPoll(t *testing.T) {
 	})
 }
 
+func TestTheFirstPollIsDueAtOnceHoweverLongTheInterval(t *testing.T) {
+	onEachBackend(t, func(b *browser) {
+		log := newPolls()
+		b.poll(b.tab("a"), jobs.PollOptions{Every: 100 * 365 * 24 * time.Hour}, log.by("a", appending(0)))
+		pass(time.Minute)
+		assert.Equal(b, []string{"a0"}, log.take())
+	})
+}
+
 func TestAFailedOrHungPollIsAnEventAndNotTheEnd(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		log, events := newPolls(), b.events(jobs.Failed, jobs.Completed, jobs.Lost)

@@ -42,9 +42,10 @@ func (r *Runner) Refresh(ctx context.Context, key string, opts RefreshOptions, j
 const clockSlack = time.Second
 
 // remaining is what is left of a period. One that starts well in the future is
-// over, or setting the clock back would hold up a job for as long.
+// over, or setting the clock back would hold up a job for as long. So is one that
+// never started.
 func remaining(start moment, period time.Duration) time.Duration {
-	if passed := age(start); passed >= -clockSlack {
+	if passed := age(start); start != 0 && passed >= -clockSlack {
 		return period - max(passed, 0)
 	}
 	return 0
