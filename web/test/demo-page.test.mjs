@@ -91,6 +91,24 @@ test("it is accessible and fits, light and dark, from phone to desktop", async (
   assert.deepEqual(tab.errors, []);
 });
 
+test("the reason for a skip does not hide the run that follows it", async (t) => {
+  const demo = await open(t, `${server.secure}/?user=labels`);
+  const [tab] = demo.tabs;
+  await tab.setViewport({ width: 340, height: 900 });
+  await demo.endings("report", 1, () => demo.click("[data-all=report]"));
+  await demo.dial({ report: "none" });
+  await demo.endings("report", 1, () => demo.click("[data-all=report]"));
+  await tab.waitForSelector("#timeline .unlocked");
+  const onTop = await tab.evaluate(() => {
+    const bar = document.querySelector("#timeline .unlocked");
+    bar.scrollIntoView({ block: "center" });
+    const { left, top, height } = bar.getBoundingClientRect();
+    const stack = document.elementsFromPoint(left + 1, top + height / 2);
+    return stack.filter((each) => each.matches(".unlocked, .skipped")).map((each) => each.className);
+  });
+  assert.deepEqual(onTop, ["span unlocked", "skipped"]);
+});
+
 test("it keeps to its origin and its policy, shows text as text, and stays bounded", async (t) => {
   const markup = "<img src=x> 名前";
   const demo = await open(t, `${server.secure}/?user=${encodeURIComponent(markup)}`);
