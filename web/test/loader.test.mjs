@@ -127,6 +127,20 @@ test("loading twice is harmless, and a page's own names are safe", async (t) => 
   });
 });
 
+test("helpers work in a page that has replaced Promise, as zone.js and Bluebird do", async (t) => {
+  // Like theirs, this then() works only on promises of its own class.
+  const replace = `self.Promise = class extends Promise {
+    #own;
+    then(...handlers) { return this.#own ?? super.then(...handlers); }
+  }`;
+  const site = await rig.site(t, { "/": page(`<script>${replace}</script>${loader}`) });
+  for (const origin of [site.secure, site.insecure]) {
+    const tab = await rig.tab(t, origin);
+    const result = await tab.evaluate(async () => await outcome(tabonce.ifFree("name", () => "ran")));
+    assert.deepEqual(result, { value: { ran: true, value: "ran" } });
+  }
+});
+
 test("everything works under a strict Content-Security-Policy", async (t) => {
   const policy =
     "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; connect-src 'self'; require-trusted-types-for 'script'";
