@@ -26,7 +26,7 @@ type caller struct {
 	spares []*call
 	lastID int
 
-	invoke, then, promise            safejs.Value
+	invoke, promise                  safejs.Value
 	onGrant, onFulfilled, onRejected safejs.Value // given a call's id, these return its callback
 	// As a promise's executor, capture puts the resolve function in resolvers
 	// without entering Go.
@@ -50,7 +50,6 @@ func newCaller(manager safejs.Value, mu sync.Locker) *caller {
 	c := &caller{
 		mu: mu, calls: map[int]*call{},
 		invoke:    jsx.Bind(manager, "request"),
-		then:      jsx.Bind(jsx.Global("Promise", "prototype", "then"), "call"),
 		promise:   jsx.Global("Promise"),
 		resolvers: jsx.Must(jsx.Global("Array").New()),
 	}
@@ -76,7 +75,7 @@ func (c *caller) request(t *nativeTicket) *call {
 	call.prepare(t)
 	c.calls[call.id] = call
 	promise := jsx.Must(c.invoke.Invoke(call.name, call.options, call.onGrant))
-	jsx.Must(c.then.Invoke(promise, call.onFulfilled, call.onRejected))
+	jsx.Must(promise.Call("then", call.onFulfilled, call.onRejected))
 	return call
 }
 
