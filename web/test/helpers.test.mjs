@@ -229,6 +229,25 @@ for (const [backend, origin] of [
       await watcher.evaluate(() => gate("third"));
     });
 
+    test("a page that is frozen amid reads and writes holds up no other tab's job, and loses none of its own", async (t) => {
+      const tab = await rig.tab(t, site[origin]);
+      const session = await tab.createCDPSession();
+      await tab.evaluate(() => {
+        const busy = async (key, maxAge) => {
+          while (!self.enough) await tabonce.refresh(key, { maxAge }, ({ previous = 0 }) => previous + 1);
+        };
+        self.done = Promise.all([busy("reads", 1e6), busy("writes 1", 0), busy("writes 2", 0)]);
+        return new Promise((resolve) => tabonce.watch("writes 2", resolve));
+      });
+      for (let round = 0; round < 5; round++) {
+        await session.send("Page.setWebLifecycleState", { state: "frozen" });
+        await b.evaluate(() => tabonce.refresh("other", { maxAge: 0, signal: AbortSignal.timeout(5000) }, () => {}));
+        await session.send("Page.setWebLifecycleState", { state: "active" });
+        await tab.evaluate(() => tabonce.refresh("writes 1", { maxAge: 0 }, () => 0));
+      }
+      await tab.evaluate(() => Object.assign(self, { enough: true }).done);
+    });
+
     test("poll runs in one tab, outlives a failure, and every watcher sees its values move forward", async (t) => {
       await inAll(() => {
         self.stop = new AbortController();

@@ -20,10 +20,14 @@ type connection struct {
 	opened chan struct{} // closed once db or err is set
 	db     *indexeddb.Database
 	err    error
-	// aborted is set by an abort that names no error, as on a forced close.
-	// go-indexeddb takes that for a commit.
-	aborted bool
+	// abort is the last event of an abort that names no error, as on a forced
+	// close. go-indexeddb takes that for a commit.
+	abort safejs.Value
 }
+
+// aborting reports whether that event is what woke the caller. Go runs every
+// goroutine that an event wakes before it lets the event go on.
+func (c *connection) aborting() bool { return jsx.Truthy(jsx.Get(c.abort, "eventPhase")) }
 
 // Open returns once the database is open.
 func (db *DB) Open(ctx context.Context) error {
@@ -141,7 +145,7 @@ func (db *DB) watch(conn *connection, raw safejs.Value) {
 	jsx.Listen(raw, "close", func(safejs.Value) { db.lose(conn) })
 	jsx.Capture(raw, "abort", func(event safejs.Value) {
 		if jsx.Get(event, "target", "error").IsNull() {
-			conn.aborted = true
+			conn.abort = event
 			db.lose(conn)
 		}
 	})

@@ -50,13 +50,12 @@ var (
 
 // Get returns the values of keys as of one moment, undefined for missing ones.
 func (db *DB) Get(ctx context.Context, keys ...string) ([]safejs.Value, error) {
-	_, values, err := db.read(ctx, reading, gets(keys))
-	return values, err
+	return db.view(ctx, gets(keys))
 }
 
 // Keys lists all keys, in order.
 func (db *DB) Keys(ctx context.Context) ([]string, error) {
-	_, values, err := db.read(ctx, reading, []query{func(store *indexeddb.ObjectStore) (*indexeddb.Request, error) {
+	values, err := db.view(ctx, []query{func(store *indexeddb.ObjectStore) (*indexeddb.Request, error) {
 		request, err := store.GetAllKeys()
 		if err != nil {
 			return nil, err
@@ -79,7 +78,12 @@ func (db *DB) Keys(ctx context.Context) ([]string, error) {
 // An error from change or ctx means that nothing was written. Once the writes
 // are under way ctx is ignored, so that the caller learns how they ended.
 func (db *DB) Update(ctx context.Context, keys []string, change func(values []safejs.Value) ([]Write, error)) error {
-	txn, values, err := db.read(ctx, writing, gets(keys))
+	var txn *transaction
+	var values []safejs.Value
+	err := db.begin(ctx, func(conn *connection) (err error) {
+		txn, values, err = page.beginUpdate(ctx, conn, gets(keys))
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -90,28 +94,36 @@ func (db *DB) Update(ctx context.Context, keys []string, change func(values []sa
 	return classify(txn.commit(writes))
 }
 
-// read begins a transaction. If the connection turns out to have closed, it
-// begins again on a new one, which is safe since nothing has been written.
-func (db *DB) read(ctx context.Context, options indexeddb.TransactionOptions, queries []query) (*transaction, []safejs.Value, error) {
-	for retried := false; ; retried = true {
-		conn, err := db.connect(ctx)
-		if err != nil {
-			return nil, nil, err
-		}
-		txn, err := conn.begin(options)
-		var values []safejs.Value
+func (db *DB) view(ctx context.Context, queries []query) (values []safejs.Value, err error) {
+	err = db.begin(ctx, func(conn *connection) error {
+		txn, err := conn.begin(reading)
 		if err == nil {
 			values, err = txn.read(ctx, queries)
 		}
-		if ctx.Err() != nil {
-			return nil, nil, context.Cause(ctx)
+		return err
+	})
+	return values, err
+}
+
+// begin has read start a transaction. If the connection turns out to have closed,
+// or the page is frozen, it starts again, which is safe since nothing is written yet.
+func (db *DB) begin(ctx context.Context, read func(*connection) error) error {
+	for reopened := false; ; {
+		conn, err := db.connect(ctx)
+		if err != nil {
+			return err
 		}
-		if err = classify(err); errors.Is(err, ErrClosed) {
-			db.lose(conn)
-			if !retried {
-				continue
+		switch err = classify(read(conn)); {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case errors.Is(err, errFrozen):
+		case errors.Is(err, ErrClosed):
+			if db.lose(conn); reopened {
+				return err
 			}
+			reopened = true
+		default:
+			return err
 		}
-		return txn, values, err
 	}
 }

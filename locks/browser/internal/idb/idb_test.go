@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log"
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -220,4 +221,38 @@ func TestMissingOrForbiddenIndexedDBIsASecurityError(t *testing.T) {
 		require.ErrorIs(t, err, idb.ErrSecurity, getter)
 		assert.Equal(t, "SecurityError", jsx.ErrorName(err), getter)
 	}
+}
+
+func TestAFailedReadIsNotAMissingKeyThoughALaterOneSucceeds(t *testing.T) {
+	db := newDB()
+	require.NoError(t, db.Open(t.Context()))
+	patch(t, "IDBObjectStore.prototype.get", `(_, get) => Object.defineProperty(get(), "error", {value: new DOMException("lost", "NotReadableError")})`)
+	_, err := db.Get(t.Context(), "first", "second")
+	assert.Equal(t, "NotReadableError", jsx.ErrorName(err))
+}
+
+func TestAFreezePutsOffUndecidedUpdatesAndSparesOneThatIsCommitting(t *testing.T) {
+	db := newDB()
+	require.NoError(t, db.Open(t.Context()))
+	done := make(chan string, 3)
+	update := func(key string, reads ...string) {
+		go func() {
+			assert.NoError(t, db.Update(t.Context(), reads, func([]safejs.Value) ([]idb.Write, error) {
+				return []idb.Write{{Key: key, Value: jsx.String("v")}}, nil
+			}))
+			done <- key
+		}()
+		runtime.Gosched()
+	}
+	update("committing")
+	update("reading", "k")
+	eval(`document.dispatchEvent(new Event("freeze"))`)
+	update("late")
+	assert.Equal(t, "committing", <-done)
+	keys, err := db.Keys(t.Context()) // which comes after any write that has begun
+	require.NoError(t, err)
+	assert.Equal(t, []string{"committing"}, keys)
+
+	eval(`document.dispatchEvent(new Event("resume"))`)
+	assert.ElementsMatch(t, []string{"reading", "late"}, []string{<-done, <-done})
 }

@@ -16,6 +16,7 @@ type transaction struct {
 	conn  *connection
 	txn   *indexeddb.Transaction
 	store *indexeddb.ObjectStore
+	mode  indexeddb.TransactionMode
 }
 
 type query func(*indexeddb.ObjectStore) (*indexeddb.Request, error)
@@ -36,11 +37,10 @@ func (c *connection) begin(options indexeddb.TransactionOptions) (*transaction, 
 		return nil, err
 	}
 	store, err := txn.ObjectStore(StoreName)
-	return &transaction{c, txn, store}, err
+	return &transaction{c, txn, store, options.Mode}, err
 }
 
-// read waits for the last request only: they end in order, and the failure of
-// one fails those after it.
+// read waits for the last request only, since they end in order.
 func (t *transaction) read(ctx context.Context, queries []query) (_ []safejs.Value, err error) {
 	if len(queries) == 0 {
 		return nil, nil
@@ -48,6 +48,12 @@ func (t *transaction) read(ctx context.Context, queries []query) (_ []safejs.Val
 	requests := make([]*indexeddb.Request, len(queries))
 	for i, query := range queries {
 		if requests[i], err = query(t.store); err != nil {
+			return nil, err
+		}
+	}
+	if t.mode == indexeddb.TransactionReadOnly {
+		// It then ends without this page, which may be frozen before it hears the answer.
+		if err := t.txn.Commit(); err != nil {
 			return nil, err
 		}
 	}
@@ -67,6 +73,9 @@ func (t *transaction) read(ctx context.Context, queries []query) (_ []safejs.Val
 	values := make([]safejs.Value, len(requests))
 	for i, request := range requests {
 		value, err := request.Result()
+		if err == nil && value.IsUndefined() {
+			err = request.Err() // a failure leaves undefined too
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -103,7 +112,7 @@ func (t *transaction) commit(writes []Write) error {
 	if err := t.txn.Await(context.Background()); err != nil {
 		return err
 	}
-	if t.conn.aborted {
+	if t.conn.aborting() {
 		return errAborted
 	}
 	return nil

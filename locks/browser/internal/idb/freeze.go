@@ -1,0 +1,73 @@
+//go:build js
+
+package idb
+
+import (
+	"context"
+	"errors"
+
+	"github.com/hack-pad/safejs"
+
+	"github.com/tabonce/tabonce/internal/jsx"
+)
+
+var errFrozen = errors.New("the page was frozen")
+
+// A frozen page cannot go on from an update's reads to its writes, and would keep
+// the store from every other tab. So a freeze aborts the updates that are
+// reading, and none begins until the page thaws.
+var page = newFreezer()
+
+// A freezer needs no mutex: WebAssembly runs one goroutine at a time.
+type freezer struct {
+	thawed   chan struct{}         // nil unless the page is frozen
+	updating map[*transaction]bool // to whether it was aborted
+}
+
+func newFreezer() *freezer {
+	f := &freezer{updating: map[*transaction]bool{}}
+	if document := jsx.Global("document"); jsx.Truthy(document) {
+		jsx.Listen(document, "freeze", f.freeze)
+		jsx.Listen(document, "resume", f.thaw)
+	}
+	return f
+}
+
+func (f *freezer) freeze(safejs.Value) {
+	if f.thawed == nil {
+		f.thawed = make(chan struct{})
+	}
+	for t := range f.updating {
+		f.updating[t] = true
+		_ = t.txn.Abort() // fails only if the transaction is over
+	}
+}
+
+func (f *freezer) thaw(safejs.Value) {
+	if f.thawed != nil {
+		close(f.thawed)
+		f.thawed = nil
+	}
+}
+
+// beginUpdate makes an update's reads. After errFrozen, call it again.
+func (f *freezer) beginUpdate(ctx context.Context, conn *connection, queries []query) (*transaction, []safejs.Value, error) {
+	if f.thawed != nil {
+		select {
+		case <-f.thawed:
+		case <-ctx.Done():
+		}
+		return nil, nil, errFrozen
+	}
+	t, err := conn.begin(writing)
+	if err != nil {
+		return nil, nil, err
+	}
+	f.updating[t] = false
+	defer delete(f.updating, t)
+	values, err := t.read(ctx, queries)
+	if f.updating[t] {
+		err = errFrozen
+	}
+	return t, values, err
+}
