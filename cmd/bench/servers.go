@@ -18,8 +18,16 @@ const window = time.Second
 type load struct {
 	name    string
 	clients int
+	// together puts them in one browser, whose changes the arbiter stores as one.
+	together bool
 	// contended has them share the lock, and counts only grants to another client than the last.
 	contended bool
+}
+
+var loads = []load{
+	{name: "cycles", clients: 64},
+	{name: "cycles in one browser", clients: 64, together: true},
+	{name: "hand-offs", clients: 8, together: true, contended: true},
 }
 
 // compareServers measures both arbiters and etcd in turn, in each round.
@@ -29,7 +37,7 @@ func compareServers(ctx context.Context, l *lab) (series, error) {
 		return nil, err
 	}
 	figures := series{}
-	for _, load := range []load{{name: "cycles", clients: 64}, {name: "hand-offs", clients: 8, contended: true}} {
+	for _, load := range loads {
 		clients := map[string][]locker{}
 		for contender, dial := range dialers {
 			if clients[contender], err = load.connect(dial); err != nil {
@@ -75,7 +83,7 @@ func (d load) connect(dial dialer) (lockers []locker, err error) {
 	lockers = make([]locker, d.clients)
 	for i := range lockers {
 		group := d.name
-		if !d.contended {
+		if !d.together {
 			group += strconv.Itoa(i)
 		}
 		if lockers[i], err = dial(group); err != nil {
@@ -91,6 +99,10 @@ func (d load) run(ctx context.Context, lockers []locker) (float64, error) {
 	var group errgroup.Group
 	began := time.Now()
 	for i, lock := range lockers {
+		name := "job"
+		if !d.contended {
+			name += strconv.Itoa(i)
+		}
 		held := func() {
 			if !d.contended || last.Swap(int64(i)) != int64(i) {
 				count.Add(1)
@@ -98,7 +110,7 @@ func (d load) run(ctx context.Context, lockers []locker) (float64, error) {
 		}
 		group.Go(func() (err error) {
 			for err == nil && time.Since(began) < window {
-				err = lock(ctx, "job", held)
+				err = lock(ctx, name, held)
 			}
 			return err
 		})

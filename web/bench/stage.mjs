@@ -21,6 +21,9 @@ export const distant = {
 /** @type {(...names: Contender[]) => Record<string, Entrant>} */
 export const near = (...names) => Object.fromEntries(names.map((contender) => [contender, { contender }]));
 
+/** How many ms of use it takes the browser to have optimised a tab's code, the WASM above all. */
+export const warmUp = 2000;
+
 /** The clock of page/clock.ts. */
 export const now = () => performance.timeOrigin + performance.now();
 
@@ -49,7 +52,7 @@ export async function startStage() {
   /** Each entrant has a site, and so storage, of its own. Only localhost has native locks. */
   async function originOf(/** @type {Entrant} */ { contender, roundTrip }) {
     if (contender === "native") return server.secure;
-    if (!roundTrip) return `http://${contender.replace(".", "-")}.test:${server.port}`;
+    if (!roundTrip) return `http://${contender.replace(/\W/, "-")}.test:${server.port}`;
     const proxy = proxies.get(roundTrip) ?? startProxy(server.port, { delay: roundTrip / 2 });
     proxies.set(roundTrip, proxy);
     return `http://away-${roundTrip}.test:${(await proxy).port}`;

@@ -22,9 +22,10 @@ import (
 func main() {
 	manager := jsx.Must(browser.Open(browser.Options{}))
 	runner := jobstate.NewRunner(manager, jobstate.Options{})
+	floor := newFloor()
 	timeInGo := jsx.Func(func(args []safejs.Value) any {
 		pattern, span := jsx.GoString(args[0]), time.Duration(jsx.Must(args[2].Int()))*time.Millisecond
-		t := trial{manager, runner, newKey(), make([]byte, jsx.Must(args[1].Int()))}
+		t := trial{manager, runner, floor, newKey(), make([]byte, jsx.Must(args[1].Int()))}
 		_, _ = rand.NewChaCha8([32]byte{}).Read(t.value)
 		result := jsx.Must(jsx.Global("Promise").Call("withResolvers"))
 		go func() {
@@ -45,6 +46,7 @@ func main() {
 type trial struct {
 	manager *locks.Manager
 	runner  *jobs.Runner
+	floor   *floor
 	key     string
 	value   []byte
 }
@@ -71,6 +73,10 @@ func (t trial) step(ctx context.Context, pattern string) (err error) {
 		_, err = t.runner.Refresh(ctx, t.key, jobs.RefreshOptions{}, t.job)
 	case "refresh, fresh":
 		_, err = t.runner.Refresh(ctx, t.key, jobs.RefreshOptions{MaxAge: time.Hour}, t.job)
+	case "floor of request":
+		err = t.floor.lock()
+	case "floor of once, done":
+		err = t.floor.read(ctx)
 	default:
 		err = errors.New("no pattern " + pattern)
 	}

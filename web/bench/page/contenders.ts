@@ -1,6 +1,7 @@
 // Each way to take a lock, on its default settings. A tab loads only its own.
 
 import type { Tabonce } from "../../src/api";
+import { bareSocket } from "./bare";
 
 /** Runs `held` inside the lock, and settles when the library says that it is released. */
 export type Lock = (name: string, held: () => unknown) => Promise<unknown>;
@@ -22,6 +23,8 @@ export const contenders = {
     if ((await (await loadTabonce()).backend()) !== "server") throw new Error("this origin has native locks");
     return standard;
   },
+
+  "bare socket": bareSocket,
 
   async "navigator.locks"() {
     await import("navigator.locks");

@@ -89,3 +89,7 @@ export async function write(author: Author): Promise<void> {
 }
 
 export const timeJob: Timer = (...args) => time(...args);
+
+/** Is timeJob for what Go must do even without tabonce. */
+export const timeFloor: Timer = (pattern, ...args) =>
+  Reflect.get(globalThis, "timeInGo")(`floor of ${pattern}`, ...args);

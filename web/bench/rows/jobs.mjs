@@ -2,12 +2,13 @@
 // The Go API and the job helpers on native locks, beside the same written by hand.
 
 import { interleave } from "../figures.mjs";
-import { each, staged } from "../stage.mjs";
+import { each, staged, warmUp } from "../stage.mjs";
 
 /** @import {Row} from "../figures.mjs" */
 /** @import {Author, Pattern} from "../page/jobs" */
+/** @import {Tab} from "../stage.mjs" */
 
-/** @typedef {{pattern: Pattern, size?: keyof typeof sizes, cost: number}} Trial */
+/** @typedef {{pattern: Pattern, size?: keyof typeof sizes, cost?: number, floor?: boolean}} Trial */
 
 const sizes = { "100 B": 100, "1 MB": 1_000_000 };
 
@@ -33,14 +34,23 @@ const compare = (ours, theirs, trials) =>
     });
     /** @type {Row[]} */
     const rows = [];
-    for (const { pattern, size, cost } of trials) {
+    for (const { pattern, size, cost, floor } of trials) {
       const bytes = size ? sizes[size] : 0;
-      const times = await interleave(tabs, { rounds: 7 }, (tab) => tab.call("timeJob", pattern, bytes, 150));
-      const what = size ? `${pattern}, ${size}` : pattern;
+      /** @type {(span: number) => (tab: Tab) => Promise<number>} */
+      const timeFor = (span) => (tab) =>
+        tab.call(floor && tab === tabs.ours ? "timeFloor" : "timeJob", pattern, bytes, span);
+      await each(tabs, timeFor(rows.length === 0 ? warmUp : warmUp / 4));
+      const times = await interleave(tabs, { rounds: 9 }, timeFor(150));
+      const what = [floor && "floor", pattern, size].filter(Boolean).join(", ");
       rows.push({ what, unit: "ms", ours: times.ours, peer: ["by hand", times.theirs], cost });
     }
     return rows;
   });
 
-export const go = compare("Go", "by hand, bytes", [{ pattern: "request", cost: 1.3 }, ...helpers]);
+export const go = compare("Go", "by hand, bytes", [
+  { pattern: "request", cost: 1.3 },
+  ...helpers,
+  { pattern: "request", floor: true },
+  { pattern: "once, done", size: "100 B", floor: true },
+]);
 export const javascript = compare("JavaScript", "by hand, JSON", helpers);

@@ -1,7 +1,10 @@
 // @ts-check
 // What a page pays before its first lock.
 
-import { brotliCompressSync } from "node:zlib";
+import { once } from "node:events";
+import http from "node:http";
+import { buffer } from "node:stream/consumers";
+import { brotliCompressSync, brotliDecompressSync } from "node:zlib";
 import { build } from "esbuild";
 import { root, startProxy, startServer, tempDir } from "../../test/harness/index.mjs";
 import { interleave } from "../figures.mjs";
@@ -19,21 +22,28 @@ export const cold = staged(async (stage) => {
   const times = await interleave(proxies, { rounds: 7 }, async (proxy) => {
     const page = await stage.browser.newPage();
     await page.goto(`http://${newName()}.test:${(proxy ?? stage.server).port}/cold.html`);
-    const taken = Number(await page.evaluate("firstLock"));
+    const first = Number(await page.evaluate("firstLock"));
+    const next = proxy ? 0 : Number(await page.evaluate("nextLocks(20)"));
     await page.close();
-    return taken;
+    return { first, next };
   });
   for (const proxy of Object.values(proxies)) proxy?.close();
-  return Object.entries(times).map(([where, ours]) => {
-    return { what: `first lock, ${where}`, unit: "ms", ours, limit: where === "loopback" ? 150 : undefined };
-  });
+  return [
+    ...Object.entries(times).map(([where, visits]) => {
+      const ours = visits.map(({ first }) => first);
+      return { what: `first lock, ${where}`, unit: "ms", ours, limit: where === "loopback" ? 150 : undefined };
+    }),
+    { what: "each of the next 20 cycles, loopback", unit: "ms", ours: times.loopback.map(({ next }) => next) },
+  ];
 });
 
 /** @param {string} url */
 async function download(url) {
-  const response = await fetch(url, { headers: { "Accept-Encoding": "br" } });
-  if (response.headers.get("Content-Encoding") !== "br") throw new Error(`${url} has no brotli; build without QUICK`);
-  return { text: await response.text(), kB: Number(response.headers.get("Content-Length")) / 1000 };
+  // Unlike fetch, this gives the bytes as they were sent.
+  const [response] = await once(http.get(url, { headers: { "Accept-Encoding": "br" } }), "response");
+  if (response.headers["content-encoding"] !== "br") throw new Error(`${url} has no brotli; build without QUICK`);
+  const sent = await buffer(response);
+  return { text: brotliDecompressSync(sent).toString(), kB: sent.length / 1000 };
 }
 
 /** @param {string} name */

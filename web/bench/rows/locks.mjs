@@ -2,12 +2,15 @@
 // The arbiter from JavaScript, beside native locks and the other polyfills.
 
 import { interleave, median } from "../figures.mjs";
-import { distant, each, near, newName, now, staged } from "../stage.mjs";
+import { distant, each, near, newName, now, staged, warmUp } from "../stage.mjs";
 
 /** @import {Row} from "../figures.mjs" */
 /** @import {Tab} from "../stage.mjs" */
 
-const entrants = { ...near("tabonce", "native", "idb-mutex", "navigator.locks", "browser-tabs-lock"), ...distant };
+const entrants = {
+  ...near("tabonce", "native", "bare socket", "idb-mutex", "navigator.locks", "browser-tabs-lock"),
+  ...distant,
+};
 
 /**
  * A row for each peer on loopback, and for each distance beside the best polyfill.
@@ -23,12 +26,14 @@ function besidePeers(what, unit, figures, targets) {
   return [
     ...Object.entries(targets).map(([peer, target]) => ({ ...row("loopback", figures.tabonce, peer), ...target })),
     ...Object.keys(distant).map((where) => row(where, figures[where], "idb-mutex")),
+    row("floor", figures["bare socket"], "native"),
   ];
 }
 
 export const cycle = staged(async (stage) => {
   const tabs = await each(entrants, async (entrant) => (await stage.openLockers(entrant))[0]);
-  const figures = await interleave(tabs, { rounds: 7 }, (tab) => tab.call("cycle", "cycle", 400));
+  await each(tabs, (tab) => tab.call("cycle", "cycle", warmUp));
+  const figures = await interleave(tabs, { rounds: 9 }, (tab) => tab.call("cycle", "cycle", 400));
   return besidePeers("cycle", "ms", figures, {
     native: {},
     "idb-mutex": { lead: 1 },
@@ -51,6 +56,7 @@ async function handOffTimes(tabs, span) {
 export const handOffs = staged(async (stage) => {
   const span = 1200;
   const teams = await each(entrants, (entrant) => stage.openLockers(entrant, 8));
+  await each(teams, (tabs) => Promise.all(tabs.map((tab) => tab.call("cycle", newName(), 3 * warmUp))));
   const rate = async (/** @type {Tab[]} */ tabs) => ((await handOffTimes(tabs, span)).length * 1000) / span;
   return besidePeers("8 tabs", "/s", await interleave(teams, { rounds: 5 }, rate), {
     native: { lead: 0.5 },

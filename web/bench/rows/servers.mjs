@@ -15,13 +15,14 @@ async function measure(name) {
 
 export async function etcd() {
   const figures = await measure("servers");
-  /** @type {(store: string, load: string, lead: number) => Row} */
+  /** @type {(store: string, load: string, lead?: number) => Row} */
   const row = (store, load, lead) => {
     const ours = figures[`${store} ${load}`];
     return { what: `${store}, ${load}`, unit: "/s", ours, peer: ["etcd", figures[`etcd ${load}`]], lead };
   };
   return [
     row("embedded", "cycles", 5),
+    row("embedded", "cycles in one browser"),
     row("embedded", "hand-offs", 20),
     row("PostgreSQL", "cycles", 1),
     row("PostgreSQL", "hand-offs", 5),
