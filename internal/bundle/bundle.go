@@ -59,8 +59,7 @@ func (s Source) wasm(ctx context.Context, pkg string) ([]byte, error) {
 	defer os.RemoveAll(dir)
 	out := filepath.Join(dir, "main.wasm")
 	_, err = s.goCommand(ctx, "build", "-mod=readonly", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=",
-		// Inlining adds 5% to the download, and repays it in speed only inside the runtime.
-		"-gcflags=all=-l", "-gcflags=runtime=",
+		"-gcflags=all=-l", // inlining would add 70 kB to the download, to save about 0.1 ms a call
 		"-o", out, pkg)
 	if err != nil {
 		return nil, err
