@@ -56,7 +56,10 @@ async function handOffTimes(tabs, span) {
 export const handOffs = staged(async (stage) => {
   const span = 1200;
   const teams = await each(entrants, (entrant) => stage.openLockers(entrant, 8));
-  await each(teams, (tabs) => Promise.all(tabs.map((tab) => tab.call("cycle", newName(), 3 * warmUp))));
+  // The others hand over by timer, and navigator.locks would strand its tabs here.
+  for (const name of ["tabonce", "native", "bare socket"]) {
+    await Promise.all(teams[name].map((tab) => tab.call("cycle", newName(), 4 * warmUp)));
+  }
   const rate = async (/** @type {Tab[]} */ tabs) => ((await handOffTimes(tabs, span)).length * 1000) / span;
   return besidePeers("8 tabs", "/s", await interleave(teams, { rounds: 5 }, rate), {
     native: { lead: 0.5 },
