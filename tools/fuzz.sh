@@ -6,5 +6,5 @@ set -eu
 targets=$(grep -rEo --include='*_test.go' --exclude-dir=node_modules '^func Fuzz[A-Za-z0-9_]*' . | sed 's/:func /:/')
 for target in $targets; do
 	echo "$target"
-	go test -run '^$' -fuzz "^${target#*:}\$" -fuzztime "$1" -fuzzminimizetime 5x -fuzzminimizetime 5x "$(dirname "${target%:*}")"
+	go test -run '^$' -fuzz "^${target#*:}\$" -fuzztime "$1" -fuzzminimizetime 5x "$(dirname "${target%:*}")"
 done
