@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"slices"
@@ -41,6 +42,13 @@ func (l *lab) folder() (string, error) {
 	dir, err := os.MkdirTemp("", "tabonce-bench")
 	l.later(func() { _ = os.RemoveAll(dir) })
 	return dir, err
+}
+
+// serve is the exception: it runs in this process.
+func (l *lab) serve(handler http.Handler) (url string) {
+	s := httptest.NewServer(handler)
+	l.later(s.Close)
+	return s.URL
 }
 
 func (l *lab) startPostgres(ctx context.Context) (url string, err error) {

@@ -8,10 +8,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/tabonce/tabonce/locks/server/idempotency"
 	"github.com/tabonce/tabonce/locks/server/postgres"
@@ -24,10 +25,11 @@ const (
 )
 
 // A shop takes orders by the same handler, with and without the middleware.
-// Without, the write is a single statement that commits by itself.
-type shop struct{ plain, guarded http.Handler }
+// In plain the write is a single statement that commits by itself. In floor it has
+// a transaction around it, as it must to commit along with anything else.
+type shop struct{ plain, floor, guarded http.Handler }
 
-func newShop[Tx any](store idempotency.Store[Tx], db Tx, insert func(context.Context, Tx, string) error) shop {
+func newShop[Tx any](store idempotency.Store[Tx], db Tx, transact func(context.Context, func(Tx)) error, insert func(context.Context, Tx, string) error) shop {
 	order := func(w http.ResponseWriter, r *http.Request, tx Tx) {
 		body, err := io.ReadAll(r.Body)
 		if err == nil {
@@ -41,7 +43,12 @@ func newShop[Tx any](store idempotency.Store[Tx], db Tx, insert func(context.Con
 	}
 	user := func(*http.Request) (string, error) { return "user", nil }
 	return shop{
-		plain:   http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { order(w, r, db) }),
+		plain: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { order(w, r, db) }),
+		floor: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if err := transact(r.Context(), func(tx Tx) { order(w, r, tx) }); err != nil {
+				panic(err) // the status has been written
+			}
+		}),
 		guarded: idempotency.Atomic(store, user, order, idempotency.Options{}),
 	}
 }
@@ -57,7 +64,15 @@ func sqliteShop(ctx context.Context, l *lab) (shop, error) {
 	}
 	l.later(func() { _ = store.Close() })
 	_, err = store.DB().ExecContext(ctx, `CREATE TABLE orders (id INTEGER PRIMARY KEY, body TEXT)`)
-	return newShop[sqlite.Tx](store, store.DB(), func(ctx context.Context, tx sqlite.Tx, body string) error {
+	transact := func(ctx context.Context, work func(sqlite.Tx)) error {
+		tx, err := store.DB().BeginTx(ctx, nil)
+		if err != nil {
+			return err
+		}
+		work(tx)
+		return tx.Commit()
+	}
+	return newShop[sqlite.Tx](store, store.DB(), transact, func(ctx context.Context, tx sqlite.Tx, body string) error {
 		_, err := tx.ExecContext(ctx, insertOrder, body)
 		return err
 	}), err
@@ -74,7 +89,13 @@ func postgresShop(ctx context.Context, l *lab) (shop, error) {
 	}
 	l.later(func() { _ = store.Close() })
 	_, err = store.Pool().Exec(ctx, `CREATE TABLE orders (id bigserial PRIMARY KEY, body text)`)
-	return newShop[postgres.Tx](store, store.Pool(), func(ctx context.Context, tx postgres.Tx, body string) error {
+	transact := func(ctx context.Context, work func(postgres.Tx)) error {
+		return pgx.BeginFunc(ctx, store.Pool(), func(tx pgx.Tx) error {
+			work(tx)
+			return nil
+		})
+	}
+	return newShop[postgres.Tx](store, store.Pool(), transact, func(ctx context.Context, tx postgres.Tx, body string) error {
 		_, err := tx.Exec(ctx, insertOrder, body)
 		return err
 	}), err
@@ -88,11 +109,10 @@ func timeMiddleware(ctx context.Context, l *lab) (series, error) {
 		if err != nil {
 			return nil, err
 		}
-		plain, guarded := httptest.NewServer(s.plain), httptest.NewServer(s.guarded)
-		l.later(plain.Close)
-		l.later(guarded.Close)
+		guarded := l.serve(s.guarded)
+		calls := []call{{"plain", l.serve(s.plain)}, {"floor", l.serve(s.floor)}, {"first", guarded}, {"replay", guarded}}
 		for range rounds {
-			times, err := timeCalls(ctx, plain.URL, guarded.URL)
+			times, err := timeCalls(ctx, calls)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", database, err)
 			}
@@ -104,11 +124,13 @@ func timeMiddleware(ctx context.Context, l *lab) (series, error) {
 	return figures, nil
 }
 
-func timeCalls(ctx context.Context, plain, guarded string) (map[string][]time.Duration, error) {
+type call struct{ kind, url string }
+
+func timeCalls(ctx context.Context, calls []call) (map[string][]time.Duration, error) {
 	times := map[string][]time.Duration{}
 	for range callsPerRound {
 		key := rand.Text()
-		for _, call := range []struct{ kind, url string }{{"plain", plain}, {"first", guarded}, {"replay", guarded}} {
+		for _, call := range calls {
 			began := time.Now()
 			replayed, err := post(ctx, call.url, key)
 			if err != nil {

@@ -50,6 +50,7 @@ export async function idempotency() {
     return [
       { ...row("first"), cost: 1.5 },
       { ...row("replay"), lead: 1 },
+      row("floor"),
     ];
   });
 }
