@@ -37,20 +37,25 @@ export const cold = staged(async (stage) => {
   ];
 });
 
-/** @param {string} url */
-async function download(url) {
-  // Unlike fetch, this gives the bytes as they were sent.
-  const [response] = await once(http.get(url, { headers: { "Accept-Encoding": "br" } }), "response");
-  if (response.headers["content-encoding"] !== "br") throw new Error(`${url} has no brotli; build without QUICK`);
-  const sent = await buffer(response);
-  return { text: brotliDecompressSync(sent).toString(), kB: sent.length / 1000 };
+/**
+ * Unlike fetch, this gives the bytes as they were sent.
+ * @param {string} url
+ */
+async function download(url, encoding = "br") {
+  const [response] = await once(http.get(url, { headers: { "Accept-Encoding": encoding } }), "response");
+  if (response.headers["content-encoding"] !== encoding)
+    throw new Error(`${url} has no ${encoding}; build without QUICK`);
+  return buffer(response);
 }
+
+/** @param {Buffer} bytes */
+const kB = (bytes) => bytes.length / 1000;
 
 /** @param {string} name */
 async function packageKB(name) {
   const stdin = { contents: `import * as all from "${name}"; globalThis.all = all;`, resolveDir: root };
   const { outputFiles } = await build({ stdin, bundle: true, minify: true, write: false });
-  return brotliCompressSync(outputFiles[0].contents).length / 1000;
+  return kB(brotliCompressSync(outputFiles[0].contents));
 }
 
 /** @returns {Promise<Row[]>} */
@@ -58,17 +63,20 @@ export async function size() {
   const server = await startServer({ pages: tempDir() });
   const folder = `http://127.0.0.1:${server.port}/tabonce/`;
   const loader = await download(`${folder}tabonce.js`);
-  const named = (/** @type {RegExp} */ file) => download(folder + loader.text.match(file));
-  const [runtime, wasm] = [await named(/runtime-\w+\.js/), await named(/tabonce-\w+\.wasm/)];
+  const named = (/** @type {RegExp} */ file) => folder + brotliDecompressSync(loader).toString().match(file);
+  const runtime = await download(named(/runtime-\w+\.js/));
+  const wasmURL = named(/tabonce-\w+\.wasm/);
+  const [wasm, gzipped] = [await download(wasmURL), await download(wasmURL, "gzip")];
   await server.stop();
   /** @type {Row[]} */
   const rows = [
-    { what: "loader", unit: "kB", ours: [loader.kB], limit: 3.9 },
-    { what: "runtime", unit: "kB", ours: [runtime.kB] },
-    { what: "WASM", unit: "kB", ours: [wasm.kB], limit: wasmFloor * 1.1 },
+    { what: "loader", unit: "kB", ours: [kB(loader)], limit: 3.9 },
+    { what: "runtime", unit: "kB", ours: [kB(runtime)] },
+    { what: "WASM", unit: "kB", ours: [kB(wasm)], limit: wasmFloor * 1.1 },
+    { what: "WASM with gzip, as on plain HTTP", unit: "kB", ours: [kB(gzipped)] },
   ];
   for (const peer of ["idb-mutex", "navigator.locks", "browser-tabs-lock", "broadcast-channel"]) {
-    const ours = [loader.kB + runtime.kB + wasm.kB];
+    const ours = [kB(loader) + kB(runtime) + kB(wasm)];
     rows.push({ what: "all three", unit: "kB", ours, peer: [peer, [await packageKB(peer)]] });
   }
   return rows;

@@ -47,10 +47,6 @@ export async function idempotency() {
       const ours = figures[`${store} ${call}`];
       return { what: `${store}, ${call}`, unit: "ms", ours, peer: ["unguarded", figures[`${store} plain`]] };
     };
-    return [
-      { ...row("first"), cost: 1.5 },
-      { ...row("replay"), lead: 1 },
-      row("floor"),
-    ];
+    return [{ ...row("first"), cost: 1.5 }, { ...row("replay"), lead: 1 }, row("floor")];
   });
 }
