@@ -64,10 +64,16 @@ func (f *freezer) beginUpdate(ctx context.Context, conn *connection, queries []q
 		return nil, nil, err
 	}
 	f.updating[t] = false
-	defer delete(f.updating, t)
 	values, err := t.read(ctx, queries)
 	if f.updating[t] {
 		err = errFrozen
+	} else if ctx.Err() != nil { // the reads go on all the same
+		go func() {
+			_ = t.txn.Await(context.Background())
+			delete(f.updating, t)
+		}()
+		return nil, nil, context.Cause(ctx)
 	}
+	delete(f.updating, t)
 	return t, values, err
 }

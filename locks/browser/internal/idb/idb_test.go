@@ -256,3 +256,14 @@ func TestAFreezePutsOffUndecidedUpdatesAndSparesOneThatIsCommitting(t *testing.T
 	eval(`document.dispatchEvent(new Event("resume"))`)
 	assert.ElementsMatch(t, []string{"reading", "late"}, []string{<-done, <-done})
 }
+
+func TestAFreezeEndsACancelledUpdateThatIsStillReading(t *testing.T) {
+	db := newDB()
+	require.NoError(t, db.Open(t.Context()))
+	patch(t, "IDBTransaction.prototype.abort", `(_, abort) => abort()`)
+	ctx, cancel := context.WithCancel(t.Context())
+	go cancel()
+	require.ErrorIs(t, db.Update(ctx, []string{"k"}, nil), context.Canceled)
+	eval(`document.dispatchEvent(new Event("freeze")); document.dispatchEvent(new Event("resume"))`)
+	assert.Equal(t, missing, get(t, db, "k"))
+}
