@@ -154,7 +154,11 @@ for (const [backend, origin] of [
     });
 
     test("refresh runs once for each expiry, and hands on the previous value", async () => {
-      const refresh = (maxAge) => tabonce.refresh("cache", { maxAge }, ({ previous }) => (previous ?? 0) + 1);
+      const refresh = (maxAge) =>
+        tabonce.refresh("cache", { maxAge }, (run) => {
+          run.previous ??= 0;
+          return run.previous + 1;
+        });
       const results = await inAll(refresh, 60_000);
       assert.deepEqual(results.map(({ ran, value, stale }) => [ran, value, stale]).sort(), [
         ...Array(4).fill([false, 1, false]),

@@ -157,12 +157,17 @@ class JobCall implements Call {
 
 const nothing = (): undefined => undefined;
 
-const withPrevious = (signal: AbortSignal, stored: () => unknown): object => ({
-  signal,
-  get previous() {
-    return stored();
-  },
-});
+function withPrevious(signal: AbortSignal, read: () => unknown): object {
+  return {
+    signal,
+    get previous() {
+      return read();
+    },
+    set previous(value) {
+      read = () => value;
+    },
+  };
+}
 
 function describe(error: unknown): string {
   try {
