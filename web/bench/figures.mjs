@@ -17,7 +17,7 @@
  * @template S, F
  * @param {Record<string, S>} subjects
  * @param {{rounds: number, warmUp?: boolean}} plan
- * @param {(subject: S) => Promise<F>} measure
+ * @param {(subject: S, round: number) => Promise<F>} measure
  * @returns {Promise<Record<string, F[]>>}
  */
 export async function interleave(subjects, { rounds, warmUp = true }, measure) {
@@ -26,7 +26,7 @@ export async function interleave(subjects, { rounds, warmUp = true }, measure) {
   const figures = Object.fromEntries(turns.map(([name]) => [name, []]));
   for (let round = warmUp ? -1 : 0; round < rounds; round++, turns.reverse()) {
     for (const [name, subject] of turns) {
-      const figure = await measure(subject);
+      const figure = await measure(subject, round);
       if (round >= 0) figures[name].push(figure);
     }
   }

@@ -44,13 +44,12 @@ export async function byHand<T, Stored>(parse: (stored: Stored) => T, format: (v
 
   const claim = (key: string) => update(key, (record) => record.attempt++);
 
-  async function commit(key: string, claimed: JobRecord, value: T): Promise<T> {
-    await update(key, (record, store) => {
+  function commit(key: string, claimed: JobRecord, value: T): Promise<JobRecord> {
+    return update(key, (record, store) => {
       if (record.attempt !== claimed.attempt) throw new Error("superseded");
       record.at = Date.now();
       store.put(format(value), `${key}/value`);
     });
-    return value;
   }
 
   async function refresh(key: string, maxAge: number, job: () => T): Promise<T | undefined> {
@@ -58,7 +57,10 @@ export async function byHand<T, Stored>(parse: (stored: Stored) => T, format: (v
     if (seen?.at && Date.now() - seen.at < maxAge) return seen.value;
     return navigator.locks.request(key, async () => {
       const claimed = await claim(key);
-      return claimed.at === seen?.at ? commit(key, claimed, job()) : (await read(key))?.value;
+      if (claimed.at !== seen?.at) return (await read(key))?.value;
+      const value = job();
+      await commit(key, claimed, value);
+      return value;
     });
   }
 
@@ -70,11 +72,12 @@ export async function byHand<T, Stored>(parse: (stored: Stored) => T, format: (v
     refresh,
     poll: (key: string, every: number, signal: AbortSignal, job: () => T) =>
       navigator.locks.request(key, async () => {
-        for (await read(key); ; await sleep(every)) {
+        for (let at = (await read(key))?.at ?? 0; ; ) {
+          if (at + every > Date.now()) await sleep(at + every - Date.now());
           const claimed = await claim(key);
           const value = job();
           if (signal.aborted) return;
-          await commit(key, claimed, value);
+          at = (await commit(key, claimed, value)).at ?? 0;
         }
       }),
   };
