@@ -11,6 +11,7 @@ NODE_TEST = node --test --test-reporter=spec
 NODE_MODULES = node_modules/.package-lock.json
 GOLANGCI = $(CURDIR)/bin/tools/golangci-lint
 WASMTEST = bin/tools/wasmbrowsertest
+CADDY = bin/tools/caddy
 # The packages with a file that matches $(1) and builds only for the browser.
 js_packages = $(sort $(dir $(shell grep -rlE '^//go:build js' --include='$(1)' --exclude-dir=node_modules .)))
 
@@ -32,13 +33,13 @@ dist: assets need-node need-zip
 
 test: test-go test-wasm test-web
 
-test-go: need-cc need-postgres
+test-go: need-cc need-postgres need-pgbouncer
 	go test -race -count=1 ./...
 
 test-wasm: build $(WASMTEST) $(NODE_MODULES) need-chromium
 	node web/test/harness/gotest.mjs $(ARGS) $(or $(PACKAGES),$(call js_packages,*_test.go))
 
-test-web: build $(NODE_MODULES) need-chromium need-firefox need-nginx need-postgres
+test-web: build $(CADDY) $(NODE_MODULES) need-chromium need-firefox need-webkit need-nginx need-postgres need-git
 	$(NODE_TEST) --test-concurrency=2 --test-timeout=400000 $(ARGS) $(or $(FILES),web/test/*.test.mjs)
 
 test-install: build $(NODE_MODULES) need-chromium need-git
@@ -85,4 +86,9 @@ $(GOLANGCI): tools/lint/go.sum
 
 $(WASMTEST): tools/wasmtest/go.sum
 	go build -C tools/wasmtest -o ../../$@ github.com/agnivade/wasmbrowsertest
+	@touch $@
+
+# Debian's Caddy is too old to close WebSockets on a reload.
+$(CADDY): tools/caddy/go.sum tools/caddy/main.go
+	go build -C tools/caddy -o ../../$@
 	@touch $@

@@ -14,6 +14,7 @@ etcd) row='etcd|etcd-server|etcd-server|etcd|etcd|etcd' ;;
 firefox) row="${FIREFOX:-} firefox-esr firefox|firefox-esr|firefox|firefox|firefox|--cask firefox" ;;
 node) row='npm|nodejs npm|nodejs npm|nodejs npm|nodejs npm|node' ;;
 postgres) row='initdb /usr/lib/postgresql/*/bin/initdb|postgresql|postgresql|postgresql-server|postgresql|postgresql' ;;
+webkit) row='WebKitWebDriver|webkit2gtk-driver xvfb|webkit2gtk-driver xvfb|webkitgtk6.0 xorg-x11-server-Xvfb|webkitgtk-6.0 xorg-server-xvfb|' ;;
 *) row="$name|$name|$name|$name|$name|$name" ;;
 esac
 IFS='|' read -r programs debian ubuntu fedora arch macos <<ROW
@@ -49,7 +50,7 @@ if ! present; then
 	*debian*) apt_install $debian ;;
 	*fedora*) fail "$name is missing. Run: sudo dnf install $fedora" ;;
 	*arch*) fail "$name is missing. Run: sudo pacman -S $arch" ;;
-	Darwin) fail "$name is missing. Run: brew install $macos" ;;
+	Darwin) fail "$name is missing. Run: brew install ${macos:?has no package for $name, whose tests need Linux}" ;;
 	*) fail "$name is missing. Install your system's package for it; Debian's is: $debian" ;;
 	esac
 fi
