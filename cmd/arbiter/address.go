@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/tabonce/tabonce/internal/ipaddr"
 )
 
 // clientAddress makes the arbiter's Address hook. Each proxy appends its peer to
@@ -15,7 +17,7 @@ func clientAddress(proxies []string, header string) (func(*http.Request) string,
 	var networks []netip.Prefix
 	for _, proxy := range proxies {
 		network, err := netip.ParsePrefix(proxy)
-		if ip := parseIP(proxy); ip.IsValid() {
+		if ip := ipaddr.Parse(proxy); ip.IsValid() {
 			network, err = ip.Prefix(ip.BitLen())
 		}
 		if err != nil {
@@ -27,9 +29,9 @@ func clientAddress(proxies []string, header string) (func(*http.Request) string,
 		return slices.ContainsFunc(networks, func(network netip.Prefix) bool { return network.Contains(ip) })
 	}
 	return func(r *http.Request) string {
-		client := parseIP(r.RemoteAddr)
+		client := ipaddr.Parse(r.RemoteAddr)
 		for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values(header), ","), ",")) {
-			ip := parseIP(strings.TrimSpace(hop))
+			ip := ipaddr.Parse(hop)
 			if !trusted(client) || !ip.IsValid() {
 				break
 			}
@@ -37,13 +39,4 @@ func clientAddress(proxies []string, header string) (func(*http.Request) string,
 		}
 		return client.String()
 	}, nil
-}
-
-// parseIP takes an address with or without a port, as proxies send both.
-func parseIP(text string) netip.Addr {
-	if withPort, err := netip.ParseAddrPort(text); err == nil {
-		return withPort.Addr().Unmap()
-	}
-	ip, _ := netip.ParseAddr(strings.Trim(text, "[]"))
-	return ip.Unmap()
 }

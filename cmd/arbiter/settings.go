@@ -5,15 +5,11 @@ import (
 	"flag"
 	"fmt"
 	"log/slog"
-	"regexp"
-	"slices"
 	"time"
 
 	"github.com/tabonce/tabonce/internal/cli"
 	"github.com/tabonce/tabonce/internal/service"
 )
-
-var anySite = regexp.MustCompile(`^(.*://)?\*(:.*)?/?$`)
 
 type settings struct {
 	service.Settings
@@ -63,9 +59,6 @@ func (s *settings) complete() (err error) {
 	}
 	if s.userURL == "" {
 		return nil
-	}
-	if slices.ContainsFunc(s.Arbiter.Origins, anySite.MatchString) {
-		return errors.New("with -origins *, -user-url would let any site take your users' locks; list your origins")
 	}
 	if s.Arbiter.User, err = signedInUser(s.userURL); err != nil {
 		return fmt.Errorf("-user-url: %w", err)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
 	"time"
 
@@ -32,10 +31,12 @@ type Config struct {
 	// The default is 7 days.
 	Retention time.Duration
 	// Origins lists the other origins whose pages may connect, such as
-	// "https://app.example.com" or "*.example.com".
+	// "https://app.example.com" or "*.example.com". With User set, New refuses
+	// a pattern that a stranger's site can match, such as "*" or "*.com".
 	Origins []string
 	// Address names the client for Limits.LeasesPerAddress. The default is the
-	// peer's IP address, which is not the client's behind a proxy.
+	// peer's IP address, which is not the client's behind a proxy. IPv6
+	// addresses count by their /64, whether they come from this hook or not.
 	Address func(*http.Request) string
 	// User names the signed-in user, whose devices then share one scope. It is
 	// asked at each connection that wants locks across devices; an empty name
@@ -61,9 +62,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.Lease = cmp.Or(c.Lease, 10*time.Second)
 	c.Retention = cmp.Or(c.Retention, 7*24*time.Hour)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
-	if c.Address == nil {
-		c.Address = peerAddress
-	}
+	c.Address = byNetwork(c.Address)
 	for _, limit := range []struct {
 		name  string
 		value *int
@@ -85,13 +84,10 @@ func (c Config) withDefaults() (Config, error) {
 		return c, fmt.Errorf("the lease, %v, is shorter than %v", c.Lease, minLease)
 	case c.Retention < c.Lease:
 		return c, fmt.Errorf("the retention, %v, is shorter than the lease, %v", c.Retention, c.Lease)
+	case c.User != nil:
+		return c, checkPrivate(c.Origins)
 	}
 	return c, nil
-}
-
-func peerAddress(r *http.Request) string {
-	host, _, _ := net.SplitHostPort(r.RemoteAddr)
-	return host
 }
 
 func (c *Config) heartbeat() time.Duration { return c.Lease / 4 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"golang.org/x/net/publicsuffix"
 )
 
 // origins are patterns for path.Match, in the form that browsers send.
@@ -15,7 +17,7 @@ type origins []string
 func parseOrigins(listed []string) (origins, error) {
 	var patterns origins
 	for _, origin := range listed {
-		scheme, host := splitOrigin(strings.TrimSuffix(strings.TrimSpace(origin), "/"))
+		scheme, host := splitListed(origin)
 		if host == "" || strings.ContainsAny(host, `/?#\ ,`) {
 			return nil, fmt.Errorf("%q is not an origin such as https://app.example.com", origin)
 		}
@@ -26,6 +28,35 @@ func parseOrigins(listed []string) (origins, error) {
 		patterns = append(patterns, strings.ReplaceAll(scheme+"://"+host, "[", `\[`))
 	}
 	return patterns, nil
+}
+
+// checkPrivate refuses origins that are not safe with a User hook. A browser
+// sends the user's cookies with a WebSocket that another site's page opens.
+func checkPrivate(listed []string) error {
+	for _, origin := range listed {
+		if _, host := splitListed(origin); public(host) {
+			return fmt.Errorf("the origin %q would let any site that matches it take your users' locks; list only your own, such as *.example.com", origin)
+		}
+	}
+	return nil
+}
+
+// public reports whether a stranger can have a page whose host matches pattern.
+func public(pattern string) bool {
+	name, _, _ := strings.Cut(pattern, ":")
+	star := strings.LastIndex(name, "*")
+	if star < 0 {
+		return name == "null" // the origin of every sandboxed frame
+	}
+	_, domain, _ := strings.Cut(strings.TrimSuffix(name[star:], "."), ".")
+	suffix, icann := publicsuffix.PublicSuffix(domain)
+	// A single label that ICANN does not know, such as "localhost", is not for sale.
+	return domain == "" || domain == suffix && (icann || strings.Contains(suffix, "."))
+}
+
+// splitListed is splitOrigin for an origin as people type it.
+func splitListed(origin string) (scheme, host string) {
+	return splitOrigin(strings.TrimSuffix(strings.TrimSpace(origin), "/"))
 }
 
 // splitOrigin drops a default port, and gives "*" for a missing scheme.
