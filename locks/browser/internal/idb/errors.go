@@ -23,8 +23,8 @@ var (
 	ErrQuota = errors.New("the browser's storage is full")
 	// ErrSecurity means that this page may not use IndexedDB, or has none.
 	ErrSecurity = errors.New("IndexedDB is not allowed here")
-	// ErrClosed means that the connection closed under a transaction. A write
-	// may or may not have been made.
+	// ErrClosed means that the connection closed or broke under a transaction.
+	// A write may or may not have been made.
 	ErrClosed = errors.New("the IndexedDB connection was closed")
 )
 
@@ -53,7 +53,8 @@ func classify(err error) error {
 		cause = ErrQuota
 	case "SecurityError":
 		cause = ErrSecurity
-	case "InvalidStateError", "AbortError":
+	case "InvalidStateError", "AbortError",
+		"UnknownError": // WebKit's, on every call, once it has lost its database server
 		cause = ErrClosed
 	default:
 		return err

@@ -91,7 +91,10 @@ func (db *DB) Update(ctx context.Context, keys []string, change func(values []sa
 	if err != nil || len(writes) == 0 {
 		return err
 	}
-	return classify(txn.commit(writes))
+	if err = classify(txn.commit(writes)); errors.Is(err, ErrClosed) {
+		db.lose(txn.conn)
+	}
+	return err
 }
 
 func (db *DB) view(ctx context.Context, queries []query) (values []safejs.Value, err error) {

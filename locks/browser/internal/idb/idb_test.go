@@ -267,3 +267,32 @@ func TestAFreezeEndsACancelledUpdateThatIsStillReading(t *testing.T) {
 	eval(`document.dispatchEvent(new Event("freeze")); document.dispatchEvent(new Event("resume"))`)
 	assert.Equal(t, missing, get(t, db, "k"))
 }
+
+// WebKit fires no close event when it loses its database server.
+func TestItReopensAfterTheConnectionStartsFailing(t *testing.T) {
+	const lost = `new DOMException("Connection to Indexed Database server lost.", "UnknownError")`
+	for name, sabotage := range map[string]string{
+		"at once":   `db.transaction = () => { throw ` + lost + ` }`,
+		"in reads":  `spoil(db, store => { store.get = key => Object.defineProperty(IDBObjectStore.prototype.get.call(store, "none"), "error", {value: ` + lost + `}) })`,
+		"in writes": `spoil(db, store => { store.put = () => { throw ` + lost + ` } })`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			db := newDB()
+			patch(t, "IDBDatabase.prototype.transaction", `(db, begin) => { globalThis.db = db; return begin() }`)
+			require.NoError(t, put(t.Context(), db, "k", "old"))
+			eval(`globalThis.spoil = (db, change) => {
+				db.transaction = (...args) => {
+					const txn = IDBDatabase.prototype.transaction.apply(db, args)
+					change(txn.objectStore("records"))
+					return txn
+				}
+			};` + sabotage)
+			assert.Equal(t, "old", get(t, db, "k"))
+			if name == "in writes" { // only the caller knows whether a write is safe to repeat
+				require.ErrorIs(t, put(t.Context(), db, "k", "new"), idb.ErrClosed)
+			}
+			require.NoError(t, put(t.Context(), db, "k", "new"))
+			assert.Equal(t, "new", get(t, db, "k"))
+		})
+	}
+}
