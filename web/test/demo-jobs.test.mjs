@@ -79,22 +79,24 @@ describe("the demo", { concurrency: true }, () => {
       });
 
       test("a hung leader is replaced, and a robbed one queues again", async () => {
+        const name = await demo.nameOf(await demo.visibleLeader());
         const since = Date.now();
         await demo.click("[data-all=hang]");
-        const { notes } = await demo.noted("orders", "lost", undefined, since);
-        const hung = notes.findLast(({ kind }) => kind === "lost").tab;
+        const { notes } = await demo.noted("orders", "lost", name, since);
+        const lost = notes.findLast(({ kind }) => kind === "lost");
         await demo.until("another tab to poll", (room) =>
           room.notes.some(
-            (note) => note.at > since && note.job === "orders" && note.kind === "tookOver" && note.tab !== hung,
+            (note) => note.at > since && note.job === "orders" && note.kind === "tookOver" && note.tab !== name,
           ),
         );
 
-        await demo.noted("orders", "completed", undefined, Date.now());
+        // The hidden tab now hands the lead back. A theft in the middle of that would rob nobody.
+        await demo.noted("orders", "completed", name, lost.at);
         const theft = Date.now();
         await demo.click("[data-here=steal]");
-        await demo.noted("orders", "lost", undefined, theft);
+        await demo.noted("orders", "lost", name, theft);
         await demo.noted("thief", "completed", undefined, theft);
-        await demo.noted("orders", "completed", undefined, theft + 2000);
+        await demo.noted("orders", "completed", name, theft + 2000);
       });
 
       test("the report's dial counts N together, N in turn, 1 and 1", async () => {
@@ -178,8 +180,7 @@ describe("the demo", { concurrency: true }, () => {
 
       test("a leader that is cut off keeps native locks, and loses the arbiter's", async () => {
         await demo.dial({ paused: false });
-        const visible = demo.tabs.findLast((tab) => !tab.isClosed());
-        await waitFor("the visible tab to lead", async () => (await demo.leader()) === visible);
+        const visible = await demo.visibleLeader();
         const [name, since] = [await demo.nameOf(visible), Date.now()];
         await demo.click('[data-cut="15"]', visible);
         await demo.noted("orders", "failed", name, since);

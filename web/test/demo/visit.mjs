@@ -16,7 +16,10 @@ export async function visit(browser, server, url, count, prepare = () => {}) {
 
   const demo = {
     tabs,
-    room: async () => (await fetch(`http://127.0.0.1:${server.port}/demo/room${search}`)).json(),
+    async room() {
+      const response = await fetch(`http://127.0.0.1:${server.port}/demo/room${search}`);
+      return { notes: [], ...(await response.json()) };
+    },
     tally: async (name) => (await demo.room()).tallies?.[name] ?? none,
     until: (what, check) => waitFor(what, async () => ((room) => check(room) && room)(await demo.room())),
     // A hidden tab gets no frames, which the driver's own click waits for.
@@ -30,11 +33,26 @@ export async function visit(browser, server, url, count, prepare = () => {}) {
       return waitFor("one leader", async () => ((found) => found.length === 1 && found[0])(await leaders()));
     },
 
+    /** Waits until the lead has come to rest in the visible tab, which is the last. */
+    visibleLeader: () =>
+      waitFor("the visible tab to lead", async () => (await demo.leader()) === open().at(-1) && open().at(-1)),
+
     /** Sets dials by their inputs, and waits until the server has them. */
     async dial(dials) {
       for (const [name, value] of Object.entries(dials)) {
         if ((await demo.room()).dials[name] === value) continue;
-        await demo.click(typeof value === "string" ? `[name=${name}][value=${value}]` : `[name=${name}]`);
+        // The page may not have drawn the last change yet, so a bare click could toggle the wrong way.
+        await open()
+          .at(-1)
+          .evaluate(
+            (selector, checked) => {
+              const input = document.querySelector(selector);
+              input.checked = !checked;
+              input.click();
+            },
+            typeof value === "string" ? `[name=${name}][value=${value}]` : `[name=${name}]`,
+            value !== false,
+          );
         await demo.until(`${name} to be ${value}`, (room) => room.dials[name] === value);
       }
     },
