@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
-import { launchChromium, launchFirefox, openTab, startFront, startServer } from "./harness/index.mjs";
+import { engines, openTab, startFront, startServer } from "./harness/index.mjs";
 
 let server;
 let otherPort;
@@ -32,10 +32,7 @@ const runners = {
     }),
 };
 
-for (const [name, launch] of [
-  ["chromium", launchChromium],
-  ["firefox", launchFirefox],
-]) {
+for (const [name, launch] of Object.entries(engines)) {
   describe(name, () => {
     let browser;
     before(async () => {

@@ -1,6 +1,18 @@
+// The lifecycle that only one engine has, or only its driver can stage. lifecycle-engines.test.mjs has the rest.
+
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
-import { assertKeptUntilReleased, BACK_ENDS, ENDLESS_LEASE, LEASE, openProfile, serve } from "./faults/stage.mjs";
+import {
+  assertKeptUntilReleased,
+  BACK_ENDS,
+  ENDLESS_LEASE,
+  goBack,
+  LEASE,
+  leave,
+  leaveForTheCache,
+  openProfile,
+  serve,
+} from "./faults/stage.mjs";
 import { launchChromium, launchFirefox, sleep, waitFor } from "./harness/index.mjs";
 
 let chromium, brief, endless;
@@ -9,45 +21,19 @@ before(async () => {
 });
 after(() => Promise.all([chromium?.close(), brief?.stop(), endless?.stop()]));
 
-const leave = (tab) => tab.page.evaluate(() => location.assign("/elsewhere.html"));
-const goBack = (tab) => tab.page.evaluate(() => history.back());
-
-async function leaveForTheCache(tab) {
-  await tab.page.bringToFront();
-  await leave(tab);
-  assert.equal((await tab.until("pagehide")).detail, true, "the page did not go into the back/forward cache");
-  await waitFor("the next page", () => tab.page.url().endsWith("elsewhere.html"));
-}
-
-const endings = {
-  "is closed": { end: (tab) => tab.page.close() },
-  "is reloaded": { end: (tab) => tab.page.reload() },
-  "is a frame that is removed": { hold: ["inFrame", "hold"], end: (tab) => tab.page.evaluate(() => frame.remove()) },
-  "is a worker that is terminated": {
-    hold: ["inWorker", "hold"],
-    end: (tab) => tab.page.evaluate(() => worker.terminate()),
-  },
-  crashes: {
-    end: (tab) =>
-      Promise.all([
-        new Promise((crashed) => tab.page.once("error", crashed)),
-        tab.page.goto("chrome://crash").catch(() => {}),
-      ]),
-  },
-};
-
 for (const backEnd of BACK_ENDS) {
   describe(`a holder goes, on ${backEnd} locks`, { concurrency: 2 }, () => {
     const open = (t) => openProfile(t, chromium, endless, backEnd);
 
-    for (const [how, { hold, end }] of Object.entries(endings)) {
-      test(`the waiter runs when the holder ${how}`, async (t) => {
-        const [holder, waiter] = await (await open(t)).holderAndWaiter(hold);
-        assert.deepEqual(await waiter.story(), []);
-        await end(holder);
-        await waiter.until("granted");
-      });
-    }
+    test("the waiter runs when the holder crashes", async (t) => {
+      const [holder, waiter] = await (await open(t)).holderAndWaiter();
+      assert.deepEqual(await waiter.story(), []);
+      await Promise.all([
+        new Promise((crashed) => holder.page.once("error", crashed)),
+        holder.page.goto("chrome://crash").catch(() => {}),
+      ]);
+      await waiter.until("granted");
+    });
 
     test("a leader steps down before it is frozen, and follows when it thaws", async (t) => {
       const [leader, follower] = await (await open(t)).holderAndWaiter(["lead"]);
@@ -62,39 +48,6 @@ for (const backEnd of BACK_ENDS) {
       await leader.until("leading", 2);
     });
 
-    test("a leader in the back/forward cache has stepped down, and queues again on return", async (t) => {
-      const [leader, follower] = await (await open(t)).holderAndWaiter(["lead"]);
-      await leaveForTheCache(leader);
-      await follower.until("leading");
-      await goBack(leader);
-      assert.equal((await leader.until("pageshow", 2)).detail, true, "the page was not restored");
-      await follower.untilWaiting();
-      assert.deepEqual(await leader.story(), ["leading", "stopped"]);
-      await follower.page.close();
-      await leader.until("leading", 2);
-    });
-
-    test("a Go holder is cancelled before its page goes into the back/forward cache", async (t) => {
-      const [holder, waiter] = await (await open(t)).holderAndWaiter(["holdInGo"], ["hold"]);
-      await leaveForTheCache(holder);
-      await waiter.until("granted");
-      assert.match((await holder.until("cancelled")).detail, /lock was lost/);
-    });
-
-    test("a Go waiter in the back/forward cache strands nobody, and queues again on return", async (t) => {
-      const [holder, waiter] = await (await open(t)).holderAndWaiter(["hold"], ["holdInGo"]);
-      await leaveForTheCache(waiter);
-      await holder.act("release");
-      await holder.until("released");
-      await holder.act("hold");
-      await holder.until("granted", 2);
-      await goBack(waiter);
-      assert.equal((await waiter.until("pageshow", 2)).detail, true, "the page was not restored");
-      await holder.untilWaiting();
-      await holder.act("release");
-      await waiter.until("granted");
-    });
-
     // What becomes of a plain native hold is up to the browser.
     const cached = { "a leader in its worker": ["inWorker", "lead"] };
     if (backEnd === "server")
@@ -102,11 +55,17 @@ for (const backEnd of BACK_ENDS) {
     for (const [what, hold] of Object.entries(cached)) {
       test(`a cached page with ${what} makes way, and never goes on`, async (t) => {
         const [holder, waiter] = await (await openProfile(t, chromium, brief, backEnd)).holderAndWaiter(hold);
+        await waiter.act("hearWorkers");
+        const lastTick = async () =>
+          hold.includes("inWorker")
+            ? waiter.page.evaluate(() => self.workerTicked)
+            : (await holder.notes("tick")).at(-1)?.at;
+        await waitFor("a tick", lastTick);
         await leaveForTheCache(holder);
         const granted = await waiter.until(hold.includes("lead") ? "leading" : "granted");
         await goBack(holder);
         assert.equal((await holder.until("pageshow", 2)).detail, false, "the page was restored");
-        assert.ok((await holder.notes("tick")).every((tick) => tick.at <= granted.at));
+        assert.ok((await lastTick()) <= granted.at, "the holder went on");
       });
     }
   });
@@ -138,14 +97,6 @@ describe("a holder lives on", { concurrency: true }, () => {
       assert.deepEqual([await holder.story(), await waiter.story()], [["granted"], []]);
     });
   }
-
-  test("blocked for three leases, it keeps its lock", async (t) => {
-    const [holder, waiter] = await (await openProfile(t, chromium, brief)).holderAndWaiter();
-    await holder.act("block", 3 * LEASE);
-    await holder.until("unblocked");
-    await sleep(LEASE);
-    await assertKeptUntilReleased(holder, waiter);
-  });
 });
 
 describe("timers are throttled to one a minute", { concurrency: true }, () => {
@@ -162,6 +113,7 @@ describe("timers are throttled to one a minute", { concurrency: true }, () => {
       await Promise.all(["lead", "poll"].map((action) => hidden.act(action)));
       await Promise.all(["leading", "polled"].map((what) => hidden.until(what)));
       await hidden.page.evaluate(() => void setInterval(() => note("timer"), 50));
+      await hidden.until("timer"); // once the tab is hidden, its first timer may be a minute away
       const visible = await profile.open();
       await Promise.all(["lead", "poll"].map((action) => visible.act(action)));
       assert.equal(await hidden.page.evaluate(() => document.visibilityState), "hidden");

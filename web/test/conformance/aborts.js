@@ -1,7 +1,9 @@
 import { equal, held, hold, isFree, it, locks, modes, never, reasonOf, rejects, same } from "./kit.js";
 
-it("a signal that has already aborted rejects with its reason", async (name) => {
+it("a signal that has already aborted rejects with its reason", async (name, t) => {
   await rejects(locks.request(name, { signal: AbortSignal.abort() }, never), "AbortError");
+  // WebKit's own locks depart from the spec here: they reject with a new AbortError.
+  if (t.native && t.browser === "webkit") return;
   for (const reason of [undefined, null, "text", { mine: true }]) {
     const signal = AbortSignal.abort(reason);
     same((await reasonOf(locks.request(name, { signal }, never))).reason, signal.reason);

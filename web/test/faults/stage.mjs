@@ -93,6 +93,16 @@ export function profileOf(t, context, server, backEnd = "server") {
   return profile;
 }
 
+export const leave = (tab) => tab.page.evaluate(() => location.assign("/elsewhere.html"));
+export const goBack = (tab) => tab.page.evaluate(() => history.back());
+
+export async function leaveForTheCache(tab) {
+  await tab.page.bringToFront();
+  await leave(tab);
+  assert.equal((await tab.until("pagehide")).detail, true, "the page did not go into the back/forward cache");
+  await waitFor("the next page", async () => (await tab.page.title().catch(() => "")) === "elsewhere");
+}
+
 /** Checks that the holder has held all along, and can still hand over. */
 export async function assertKeptUntilReleased(holder, waiter) {
   assert.deepEqual([await holder.story(), await waiter.story()], [["granted"], []]);

@@ -44,6 +44,13 @@ export async function buildGo(pkg, { wasm = false } = {}) {
   return out;
 }
 
+/** Starts a program that ends with this process at the latest. */
+export function spawnChild(command, args, options) {
+  const child = spawn(command, args, options);
+  children.add(child);
+  return child.on("exit", () => children.delete(child));
+}
+
 /** Starts a server and waits until `url` answers. It can be stopped and started again. */
 export async function startProcess(command, args, { url, timeout, ...options }) {
   let child;
@@ -53,8 +60,7 @@ export async function startProcess(command, args, { url, timeout, ...options }) 
       return child.pid;
     },
     async start() {
-      child = spawn(command, args, { ...options, stdio: ["ignore", "pipe", "pipe"] });
-      children.add(child);
+      child = spawnChild(command, args, { ...options, stdio: ["ignore", "pipe", "pipe"] });
       for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (server.output += text));
       await once(child, "spawn");
       const answers = () => {
@@ -72,7 +78,6 @@ export async function startProcess(command, args, { url, timeout, ...options }) 
         child.kill(signal);
         await once(child, "exit");
       }
-      children.delete(child);
       return child.exitCode;
     },
     kill: () => server.stop("SIGKILL"),

@@ -6,16 +6,22 @@ tabonce.configure({ arbiter });
 const aborted = (signal) => new Promise((resolve) => signal.addEventListener("abort", resolve));
 let release;
 
+async function tickUntil(end) {
+  const ticker = setInterval(() => note("tick"), 20);
+  await end;
+  clearInterval(ticker);
+}
+
 globalThis.actions = {
   /** A plain hold, which ticks for as long as its callback runs. */
   hold() {
     const callback = async () => {
       note("granted");
-      const ticker = setInterval(() => note("tick"), 20);
-      await new Promise((resolve) => {
-        release = resolve;
-      });
-      clearInterval(ticker);
+      await tickUntil(
+        new Promise((resolve) => {
+          release = resolve;
+        }),
+      );
       note("releasing");
     };
     navigator.locks.request("lock", callback).then(
@@ -29,7 +35,7 @@ globalThis.actions = {
     tabonce
       .lead("leader", async ({ signal }) => {
         note("leading");
-        await aborted(signal);
+        await tickUntil(aborted(signal));
         note("stopped");
       })
       .catch((error) => note("rejected", error.name));

@@ -14,6 +14,18 @@ Object.assign(actions, {
     worker.onmessage = ({ data }) => note(...data);
     worker.postMessage(action);
   },
+  inSharedWorker(action) {
+    globalThis.shared ??= new SharedWorker("worker.js");
+    shared.port.onmessage = ({ data }) => note(...data);
+    shared.port.postMessage(action);
+  },
+  /** Keeps the time of the last tick of any tab's worker in `workerTicked`. */
+  hearWorkers() {
+    globalThis.ticks = new BroadcastChannel("ticks");
+    ticks.onmessage = ({ data }) => {
+      globalThis.workerTicked = data;
+    };
+  },
   async inFrame(action) {
     globalThis.frame = Object.assign(document.createElement("iframe"), { src: location.href });
     await new Promise((resolve) => document.body.appendChild(frame).addEventListener("load", resolve));

@@ -1,3 +1,19 @@
 importScripts("/tabonce/tabonce.js", "actor.js");
-globalThis.note = (...args) => postMessage(args);
-globalThis.onmessage = ({ data }) => actions[data]();
+
+// Notes go to the pages that this worker serves: one, unless it is shared.
+const pages = self.postMessage ? [self] : [];
+const obey = ({ data }) => actions[data]();
+globalThis.onmessage = obey;
+globalThis.onconnect = ({ ports: [port] }) => {
+  pages.push(port);
+  port.onmessage = obey;
+};
+
+// A cached page hears nothing from its worker, so ticks also go to any tab that listens.
+const ticks = new BroadcastChannel("ticks");
+globalThis.note = (...args) => {
+  for (const page of pages) page.postMessage(args);
+  if (args[0] === "tick") ticks.postMessage(Date.now());
+};
+
+Object.assign(actions, { greet: () => note("greeted"), close: () => close() });
