@@ -36,6 +36,7 @@ var errorNames = []struct {
 	{errThrown, "thrown"},
 	{errSignal, "signal"},
 	{jobs.ErrWaitTimeout, "WaitTimeoutError"},
+	{jobs.ErrPollFailed, "PollFailedError"},
 	{jobs.ErrNewerFormat, "VersionError"},
 	{jobs.ErrCorrupt, "DataError"},
 	{errNotJSON, "DataError"},
@@ -51,7 +52,7 @@ var errorNames = []struct {
 
 // failure describes err for the runtime, which makes a DOMException of it.
 func failure(err error) map[string]any {
-	return map[string]any{"name": errorName(err), "message": jsx.String(err.Error()), "ran": errors.Is(err, jobs.ErrUnsaved)}
+	return map[string]any{"name": errorName(err), "message": jsx.String(err.Error())}
 }
 
 func errorName(err error) string {

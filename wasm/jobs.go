@@ -86,6 +86,7 @@ func settle(id int, args []safejs.Value) {
 
 func (c *call) run(ctx context.Context, r *jobs.Runner, helper, key string, options safejs.Value) (err error) {
 	limits := jobs.Options{WaitTimeout: duration(options, "waitTimeout"), RunTimeout: duration(options, "runTimeout")}
+	takeoverAfter := duration(options, "takeoverAfter")
 	var result jobs.Result
 	switch helper {
 	case "backend":
@@ -95,14 +96,15 @@ func (c *call) run(ctx context.Context, r *jobs.Runner, helper, key string, opti
 	case "lead":
 		err = r.Lead(ctx, key, limits, c.task)
 	case "once":
-		result, err = r.Once(ctx, key, jobs.OnceOptions{Options: limits, Retention: duration(options, "retention")}, c.job)
+		result, err = r.Once(ctx, key, jobs.OnceOptions{Options: limits, Retention: duration(options, "retention"), TakeoverAfter: takeoverAfter}, c.job)
 	case "refresh":
 		result, err = r.Refresh(ctx, key, jobs.RefreshOptions{
-			Options: limits, MaxAge: duration(options, "maxAge"), IfAvailable: jsx.Truthy(jsx.Get(options, "ifAvailable")), Valid: c.offer,
+			Options: limits, MaxAge: duration(options, "maxAge"), IfAvailable: jsx.Truthy(jsx.Get(options, "ifAvailable")),
+			TakeoverAfter: takeoverAfter, Valid: c.offer,
 		}, c.job)
 	case "poll":
 		err = r.Poll(ctx, key, jobs.PollOptions{
-			Options: limits, Every: duration(options, "every"), TakeoverAfter: duration(options, "takeoverAfter"), Valid: c.offer,
+			Options: limits, Every: duration(options, "every"), TakeoverAfter: takeoverAfter, Valid: c.offer,
 		}, c.job)
 	case "forget":
 		err = r.Forget(ctx, key)

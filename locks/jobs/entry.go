@@ -15,20 +15,20 @@ type entry struct {
 	marker bool
 }
 
-// A reading is an entry as of one moment.
-type reading struct {
+// A snapshot is an entry as of one moment.
+type snapshot struct {
 	record
 	value []byte // nil if there is none
 }
 
-func (seen *reading) result() Result {
+func (seen *snapshot) result() Result {
 	if seen.value == nil {
 		return Result{}
 	}
 	return Result{Value: seen.value, At: timeOf(seen.stored)}
 }
 
-// errOutdated means that a decision was made on a reading that no longer holds.
+// errOutdated means that a decision was made on a snapshot that no longer holds.
 var errOutdated = errors.New("the record has changed")
 
 func (e entry) decode(data []byte) (record, error) {
@@ -55,20 +55,20 @@ func (e entry) peek(ctx context.Context) (record, error) {
 	return e.decode(found[0])
 }
 
-func (e entry) read(ctx context.Context) (reading, error) {
+func (e entry) read(ctx context.Context) (snapshot, error) {
 	found, err := e.store.Get(ctx, recordPrefix+e.key, valuePrefix+e.key)
 	if err != nil {
-		return reading{}, storageError(ctx, err)
+		return snapshot{}, storageError(ctx, err)
 	}
 	rec, err := e.decode(found[0])
 	switch value := found[1]; {
 	case err != nil || rec.stamp == 0:
 	case value != nil && uint64(len(value)) == rec.size:
-		return reading{rec, value}, nil
+		return snapshot{rec, value}, nil
 	case e.marker:
 		err = ErrCorrupt
 	}
-	return reading{record: rec}, err
+	return snapshot{record: rec}, err
 }
 
 // update has change edit the record, and stores it along with value, if any.
@@ -96,15 +96,15 @@ func (e entry) update(ctx context.Context, value []byte, change func(*record) er
 
 // claim begins an attempt and fences off all earlier ones. It fails with
 // errOutdated if a job has finished since seen was read.
-func (e entry) claim(ctx context.Context, seen record, newLeader bool) (record, error) {
+func (e entry) claim(ctx context.Context, seen record, newHolder bool) (record, error) {
 	return e.update(ctx, nil, func(rec *record) error {
 		if rec.stamp != seen.stamp || rec.polled != seen.polled {
 			return errOutdated
 		}
 		rec.attempt++
 		rec.claim = rand.Uint64() | 1
-		if newLeader {
-			rec.led = now()
+		if newHolder {
+			rec.began = now()
 		}
 		return nil
 	})
@@ -117,10 +117,27 @@ type outcome struct {
 	poll      bool
 }
 
-// commit ends an attempt, unless it was superseded. The work is done by now, so
-// it is recorded even if ctx has ended.
+// commitPatience is how long a commit is tried again while the store fails.
+const commitPatience = 10 * time.Second
+
+// commit ends an attempt, unless it was superseded. The work is done by now, so it
+// is recorded even if ctx has ended or the lock is lost: the claim alone decides.
 func (e entry) commit(ctx context.Context, claimed record, out outcome) (record, error) {
-	rec, err := e.update(context.WithoutCancel(ctx), out.value, func(rec *record) error {
+	var pause backoff
+	for start := time.Now(); ; time.Sleep(pause.next(time.Second)) {
+		rec, err := e.tryCommit(context.WithoutCancel(ctx), claimed, out)
+		if err == nil {
+			return rec, nil
+		}
+		if !transient(err) || errors.Is(err, ErrStorageFull) || time.Since(start) >= commitPatience {
+			return record{}, wrap(ErrUnsaved, err)
+		}
+	}
+}
+
+// tryCommit can be repeated after a write whose outcome is unknown.
+func (e entry) tryCommit(ctx context.Context, claimed record, out outcome) (record, error) {
+	return e.update(ctx, out.value, func(rec *record) error {
 		if rec.attempt != claimed.attempt || rec.claim != claimed.claim {
 			return ErrSuperseded
 		}
@@ -135,10 +152,6 @@ func (e entry) commit(ctx context.Context, claimed record, out outcome) (record,
 		}
 		return nil
 	})
-	if err != nil {
-		return record{}, wrap(ErrUnsaved, err)
-	}
-	return rec, nil
 }
 
 // remove deletes the entry if unwanted agrees. A corrupt record counts as zero.

@@ -13,13 +13,16 @@ var (
 	ErrWaitTimeout = errors.New("timed out waiting for the job's lock")
 	// ErrRunTimeout means that the job ran for longer than RunTimeout.
 	ErrRunTimeout = errors.New("the job timed out")
+	// ErrPollFailed means that Once or Refresh waited for a value from the key's
+	// Poll, which gave none.
+	ErrPollFailed = errors.New("the leader's poll gave no value")
 	// ErrSuspended is why a leader's context ends when its page is frozen or
 	// left. It is also a locks.ErrLost.
 	ErrSuspended = fmt.Errorf("%w: the page was suspended", locks.ErrLost)
 
 	// ErrUnsaved means that the job ran and succeeded, but its result was not
-	// stored. It comes with the reason. Without it, the errors below mean that
-	// the job did not run.
+	// stored. It comes with the reason, and the Result has the value. Without
+	// it, the errors below mean that the job did not run.
 	ErrUnsaved = errors.New("the job ran, but its result was not saved")
 	// ErrSuperseded means that the record was claimed by another tab, forgotten
 	// or wiped while the job ran.
@@ -34,6 +37,8 @@ var (
 	ErrStorageFull = errors.New("no room")
 	// ErrStorageBlocked is an ErrStorage because the database would not open in time.
 	ErrStorageBlocked = errors.New("blocked")
+	// ErrStorageDenied is an ErrStorage because this page may not use the store.
+	ErrStorageDenied = errors.New("denied")
 )
 
 // A PanicError is the error of a job that panicked. Letting the panic through

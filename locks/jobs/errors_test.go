@@ -78,7 +78,7 @@ func TestAJobsOwnErrorSurvivesATimeout(t *testing.T) {
 func TestAFailedReadIsAnErrorAndNeverNotDone(t *testing.T) {
 	onMemory(t, func(b *browser) {
 		b.store.failReads.Store(true)
-		for _, err := range b.storedHelpers(b.tab("a"), key)[:4] {
+		for _, err := range b.storedHelpers(b.tab("a"), key)[:2] {
 			assert.ErrorIs(b, err, jobs.ErrStorage)
 			assert.ErrorIs(b, err, errDisk)
 		}
@@ -150,6 +150,7 @@ func TestBadArgumentsAreRefusedWithTheReason(t *testing.T) {
 			"timeout":       errorOf(tab.Once(ctx, key, jobs.OnceOptions{Options: jobs.Options{RunTimeout: -1}}, b.mustNotRun)),
 			"retention":     errorOf(tab.Once(ctx, key, jobs.OnceOptions{Retention: -1}, b.mustNotRun)),
 			"maximum age":   errorOf(tab.Refresh(ctx, key, jobs.RefreshOptions{MaxAge: -1}, b.mustNotRun)),
+			"ifAvailable":   errorOf(tab.Refresh(ctx, key, jobs.RefreshOptions{IfAvailable: true, TakeoverAfter: 1}, b.mustNotRun)),
 			"above zero":    tab.Poll(ctx, key, jobs.PollOptions{}, b.mustNotRun),
 			"takeover time": tab.Poll(ctx, key, jobs.PollOptions{Every: 1, TakeoverAfter: 1}, b.mustNotRun),
 		} {

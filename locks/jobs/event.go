@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// An Event tells what a job did in some tab. It is news: decide nothing by it.
+// An Event tells what a job did in some tab. Events can be missed: decide nothing by them.
 type Event struct {
 	Type EventType
 	Key  string
@@ -33,9 +33,6 @@ const (
 	Failed    EventType = "failed"
 	TookOver  EventType = "tookOver" // the tab began to lead
 	Lost      EventType = "lost"     // the tab lost the lock, or stepped down
-
-	// beckoned asks a hidden leader to look for a visible tab. Listeners do not get it.
-	beckoned EventType = "beckoned"
 )
 
 // A Reason says why a job was skipped, or a lock lost.
@@ -64,11 +61,7 @@ const backlog = 4096
 // goroutine of its own. It may block, panic or start jobs without harm to any.
 func (r *Runner) OnEvent(listener func(Event)) (stop func()) {
 	events, stopped := make(chan *Event, backlog), make(chan struct{})
-	unsubscribe := r.news.subscribe(func(e Event) {
-		if e.Type != beckoned {
-			offer(events, &e)
-		}
-	})
+	unsubscribe := r.broadcaster.subscribe(allEvents, func(e Event) { offer(events, &e) })
 	go func() {
 		for {
 			select {
@@ -94,7 +87,12 @@ func callListener(fn func()) {
 	}
 }
 
-func (r *Runner) emit(e Event) { r.news.publish(e) }
+func (r *Runner) emit(e Event) { r.broadcaster.publish(e) }
+
+// fail reports a failure that a helper outlasts.
+func (r *Runner) fail(key string, err error) {
+	r.emit(Event{Type: Failed, Key: key, Error: err.Error()})
+}
 
 func (r *Runner) skip(key string, why Reason) { r.emit(Event{Type: Skipped, Key: key, Reason: why}) }
 

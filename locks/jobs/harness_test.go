@@ -50,6 +50,14 @@ func onEachBackend(t *testing.T, test func(*browser)) {
 	})
 }
 
+// onArbiter also gives a tab named "cut" whose line the test can take down.
+func onArbiter(t *testing.T, test func(b *browser, tab *jobs.Runner, line *testbed.Tab)) {
+	testbed.Run(t, arbiter.Config{}, func(bed *testbed.Bed) {
+		b, cut := &browser{T: bed.T, bus: &jobs.MemoryBus{}, manager: func() *locks.Manager { return bed.Tab().Manager }}, bed.Tab()
+		test(b, jobs.New(cut.Manager, jobs.Config{Store: &b.store, Bus: b.bus, Tab: "cut"}), cut)
+	})
+}
+
 func onMemory(t *testing.T, test func(*browser)) {
 	synctest.Test(t, func(t *testing.T) {
 		test(&browser{T: t, bus: &jobs.MemoryBus{}, manager: lockstest.NewMemory().Tab})
@@ -209,6 +217,7 @@ func (d *diary) take() (lines []string) {
 type spyStore struct {
 	jobs.MemoryStore
 	failReads, failWrites       atomic.Bool
+	room                        atomic.Int64 // if set, the most bytes in a value
 	writeTime                   atomic.Int64
 	transactions, read, written atomic.Int64
 }
@@ -236,6 +245,9 @@ func (s *spyStore) Update(ctx context.Context, key string, change func([]byte) (
 		writes, err := change(old)
 		for _, w := range writes {
 			s.written.Add(int64(len(w.Value)))
+			if room := s.room.Load(); room > 0 && int64(len(w.Value)) > room {
+				return nil, jobs.ErrStorageFull
+			}
 		}
 		return writes, err
 	})

@@ -12,12 +12,12 @@ func (r *Runner) IfFree(ctx context.Context, name string, opts Options, task Tas
 	if err := opts.check(name, task != nil); err != nil {
 		return false, err
 	}
-	t := &turn{Runner: r, key: name, opts: opts}
-	err = t.take(ctx, locks.Options{IfAvailable: true}, func(ctx context.Context, lock locks.Lock) error {
-		return t.runTask(ctx, lock, task)
+	q := &request{Runner: r, key: name, opts: opts}
+	err = q.take(ctx, locks.Options{IfAvailable: true}, func(ctx context.Context, lock locks.Lock) error {
+		return q.runTask(ctx, lock, task)
 	})
-	if t.busy() {
+	if q.busy() {
 		return false, nil
 	}
-	return t.granted, err
+	return q.granted, err
 }

@@ -2,8 +2,8 @@
 //
 // The decision to run is made inside the job's lock, which covers reading the
 // record, doing the work and writing the result. A failed job leaves no marker,
-// a failed read is never taken for "not done", and a holder that was superseded
-// cannot write.
+// and a failed read is never taken for "not done". A job that succeeded is recorded
+// unless a later attempt has claimed the record, even if it has lost its lock.
 //
 // A tab can still die between its work and its marker, and the next one then
 // works again. Send Attempt.IdempotencyKey with whatever must not happen twice.
@@ -38,26 +38,26 @@ type Config struct {
 
 // A Runner runs the jobs of one tab. It is safe for concurrent use.
 type Runner struct {
-	locks *locks.Manager
-	store Store
-	news  news
-	page  page
-	swept atomic.Int64 // when expired markers were last looked for
+	locks       *locks.Manager
+	store       Store
+	broadcaster broadcaster
+	page        page
+	swept       atomic.Int64 // when expired markers were last looked for
 }
 
 // New returns a Runner whose jobs take m's locks. A job's key is its lock's name.
 func New(m *locks.Manager, cfg Config) *Runner {
-	r := &Runner{locks: m, store: cfg.Store}
-	r.news.bus, r.news.id = cfg.Bus, rand.Uint64()
-	r.news.tab = cmp.Or(cfg.Tab, strconv.FormatUint(r.news.id, 36))
-	return r
+	id := rand.Uint64()
+	return &Runner{locks: m, store: cfg.Store, broadcaster: broadcaster{
+		bus: cfg.Bus, id: id, tab: cmp.Or(cfg.Tab, strconv.FormatUint(id, 36)), subscribers: map[topic][]*func(Event){},
+	}}
 }
 
 // Locks returns the Manager that the Runner was made with.
 func (r *Runner) Locks() *locks.Manager { return r.locks }
 
 // Tab returns the name that the Runner has in events.
-func (r *Runner) Tab() string { return r.news.tab }
+func (r *Runner) Tab() string { return r.broadcaster.tab }
 
 // Options are the time limits of a job. Zero is no limit.
 type Options struct {
@@ -87,9 +87,10 @@ type Task func(context.Context, locks.Lock) error
 // A Result is a stored value, and how the caller came by it.
 type Result struct {
 	// Ran reports that this call ran the job. It is set along with an error too.
-	Ran   bool
+	Ran bool
+	// Value is the stored value or, along with ErrUnsaved, what the job returned.
 	Value []byte
-	// At is when Value was stored, or zero if there is no value.
+	// At is when Value was stored, or zero if it was not.
 	At time.Time
 	// Stale reports that another tab is refreshing the value.
 	Stale bool

@@ -64,11 +64,28 @@ func (s *MemoryStore) Keys(ctx context.Context) ([]string, error) {
 
 // A MemoryBus is a Bus for tests. The zero value is ready.
 type MemoryBus struct {
-	subscribers fanout[[]byte]
+	mu          sync.Mutex
+	subscribers []*func([]byte)
 }
 
 // Publish implements Bus.
-func (b *MemoryBus) Publish(message []byte) { b.subscribers.send(message) }
+func (b *MemoryBus) Publish(message []byte) {
+	b.mu.Lock()
+	subscribers := b.subscribers
+	b.mu.Unlock()
+	for _, receive := range subscribers {
+		(*receive)(message)
+	}
+}
 
 // Subscribe implements Bus.
-func (b *MemoryBus) Subscribe(receive func([]byte)) (stop func()) { return b.subscribers.add(receive) }
+func (b *MemoryBus) Subscribe(receive func([]byte)) (stop func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.subscribers = append(b.subscribers, &receive)
+	return func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.subscribers = without(b.subscribers, &receive)
+	}
+}

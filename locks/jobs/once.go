@@ -11,6 +11,9 @@ type OnceOptions struct {
 	// Retention is how long the marker stays, if this call writes it. Zero keeps
 	// it until Forget.
 	Retention time.Duration
+	// TakeoverAfter, if set, has one waiter steal the lock from an attempt that has
+	// run for that long. The waiter's job then runs, perhaps beside the stuck one.
+	TakeoverAfter time.Duration
 }
 
 // Once runs job unless an attempt under this key has succeeded, in any tab.
@@ -19,21 +22,22 @@ func (r *Runner) Once(ctx context.Context, key string, opts OnceOptions, job Job
 	if err := r.checkStored(key, opts.Options, job != nil); err != nil {
 		return Result{}, err
 	}
-	if opts.Retention < 0 {
-		return Result{}, invalid("the retention is negative")
+	if opts.Retention < 0 || opts.TakeoverAfter < 0 {
+		return Result{}, invalid("the retention or the takeover time is negative")
 	}
-	p := production{
-		turn:      turn{Runner: r, key: key, opts: opts.Options},
-		entry:     entry{store: r.store, key: key, marker: true},
-		retention: opts.Retention,
-		reason:    Done,
-		suffices:  func(seen *reading) bool { return seen.value != nil },
+	c := valueCall{
+		request:       request{Runner: r, key: key, opts: opts.Options},
+		takeoverAfter: opts.TakeoverAfter,
+		entry:         entry{store: r.store, key: key, marker: true},
+		retention:     opts.Retention,
+		reason:        Done,
+		suffices:      func(seen *snapshot) bool { return seen.value != nil },
 		job: func(ctx context.Context, a Attempt) ([]byte, error) {
 			a.IdempotencyKey = IdempotencyKey(key)
 			return job(ctx, a)
 		},
 	}
-	result, err := p.obtain(ctx)
+	result, err := c.get(ctx)
 	if result.Ran && opts.Retention > 0 {
 		r.sweepSoon()
 	}

@@ -121,22 +121,6 @@ func TestAJobThatAsksForItsOwnLockIsRefused(t *testing.T) {
 	})
 }
 
-func TestAStolenJobSeesStolenAndCannotWrite(t *testing.T) {
-	onEachBackend(t, func(b *browser) {
-		events := b.events(jobs.Started, jobs.Completed, jobs.Failed, jobs.Lost)
-		robbed := b.once(b.tab("a"), jobs.Options{RunTimeout: time.Second}, b.stubborn(2*time.Second, "a"))
-		b.steal(0)
-		pass(2 * time.Second)
-		result, err := robbed.ended()
-		assert.ErrorIs(b, err, locks.ErrStolen)
-		assert.ErrorIs(b, err, jobs.ErrUnsaved)
-		assert.NotErrorIs(b, err, jobs.ErrRunTimeout)
-		assert.Equal(b, jobs.Result{Ran: true}, result)
-		assert.Equal(b, []string{"a started", "a lost: stolen"}, events.take())
-		assert.Empty(b, b.watch(b.tab("b")).take())
-	})
-}
-
 // The two tabs' locks do not exclude each other, as if one had not yet heard of its loss.
 func TestAHolderThatDoesNotKnowItIsSupersededCannotWrite(t *testing.T) {
 	for _, forget := range []bool{false, true} {

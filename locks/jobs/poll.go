@@ -25,8 +25,9 @@ type PollOptions struct {
 // Watch. The schedule is stored too, so a new leader neither repeats a poll nor
 // drops one that is due. A hidden leader hands over to a visible tab.
 //
-// A failed poll is an event, and the next follows on schedule. Poll returns when
-// ctx ends, if the lock is refused, if its first read fails, or with ErrNewerFormat.
+// A failed poll is an event, and the next follows on schedule. A failure of the
+// store or the lock is an event too, if it can pass. Poll returns when ctx ends,
+// for a refusal that cannot change, or with ErrNewerFormat or ErrStorageDenied.
 func (r *Runner) Poll(ctx context.Context, name string, opts PollOptions, job Job) error {
 	switch err := r.checkStored(name, opts.Options, job != nil); {
 	case err != nil:
@@ -37,10 +38,14 @@ func (r *Runner) Poll(ctx context.Context, name string, opts PollOptions, job Jo
 		return invalid("the takeover time must be longer than the time between polls")
 	}
 	p := &poller{Runner: r, entry: entry{store: r.store, key: name}, opts: opts, job: job}
-	if _, err := p.entry.peek(ctx); err != nil {
+	// A follower reads nothing, so it would not learn that it can never poll.
+	if _, err := p.entry.peek(ctx); transient(err) {
+		r.fail(name, err)
+	} else if err != nil {
 		return err
 	}
-	c := campaign{Runner: r, name: name, opts: opts.Options, lead: p.lead, follow: p.follow}
+	c := campaign{Runner: r, name: name, opts: opts.Options, lead: p.lead}
+	c.monitors = append(p.entry.takeover(opts.TakeoverAfter), monitor{0, p.announceVisible})
 	return c.run(ctx)
 }
 
@@ -51,102 +56,159 @@ type poller struct {
 	job   Job
 }
 
-// A pollTerm is one spell as the leader.
+// A pollTerm is one term as the leader.
 type pollTerm struct {
 	*poller
-	turn     *turn
-	beckoned <-chan struct{}
-	seen     *reading // nil if it must be read
-	polled   bool
+	request          *request
+	visible, waiting <-chan Event
+
+	seen    *snapshot // nil if it must be read
+	claimed bool      // whether this term has claimed an attempt yet
+	awaited bool      // whether Once or Refresh waits for this poll
+	pause   backoff
 }
 
-func (p *poller) lead(ctx context.Context, t *turn, _ locks.Lock) error {
-	hints, stop := p.news.hints(beckoned, p.entry.key)
-	defer stop()
-	term := &pollTerm{poller: p, turn: t, beckoned: hints}
+func (p *poller) lead(ctx context.Context, q *request, _ locks.Lock) error {
+	visible, stopVisible := p.broadcaster.listen(hintVisible, p.entry.key)
+	defer stopVisible()
+	waiting, stopWaiting := p.broadcaster.listen(hintWaiting, p.entry.key)
+	defer stopWaiting()
+	term := &pollTerm{poller: p, request: q, visible: visible, waiting: waiting}
 	for {
 		err := term.next(ctx)
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case errors.Is(err, errHandover), errors.Is(err, ErrNewerFormat):
-			return err
+		case err == nil:
+			continue
 		case errors.Is(err, errOutdated):
-			term.seen = nil
-		case err != nil: // the stored schedule has not moved on, so keep time here
-			term.seen = nil
-			if err := term.rest(ctx, p.opts.Every); err != nil {
+		case errors.Is(err, ErrUnsaved) && !errors.Is(err, ErrNewerFormat):
+			// The job ran but the stored schedule has not moved on, so keep time here.
+			if err := term.rest(ctx, p.opts.Every, waiting); err != nil {
 				return err
 			}
+		case transient(err):
+			term.answerWaiters(err)
+			if err := term.rest(ctx, term.pause.next(min(p.opts.Every, longestRetry)), nil); err != nil {
+				return err
+			}
+		default:
+			return err
 		}
+		term.seen = nil
 	}
 }
 
-// next waits until a poll is due, and makes it. The job's failure is not its own.
+// next waits until a poll is due, and makes it. It returns the store's errors, but
+// not the job's, which are only events.
 func (p *pollTerm) next(ctx context.Context) error {
 	if p.seen == nil {
 		seen, err := p.entry.read(ctx)
 		if err != nil {
-			return p.failed(ctx, 0, err)
+			p.failed(ctx, 0, err)
+			return err
 		}
 		if seen.value != nil && p.opts.Valid != nil && !p.opts.Valid(seen.value) {
 			seen.value = nil
 		}
 		p.seen = &seen
 	}
-	if err := p.rest(ctx, remaining(p.seen.polled, p.opts.Every)); err != nil {
+	if err := p.rest(ctx, remaining(p.seen.polled, p.opts.Every), p.waiting); err != nil {
 		return err
 	}
-	seen, newLeader := p.seen.record, !p.polled
-	claimed, err := promptly(ctx, func() (record, error) { return p.entry.claim(ctx, seen, newLeader) })
+	seen, newHolder := p.seen.record, !p.claimed
+	claimed, err := promptly(ctx, func() (record, error) { return p.entry.claim(ctx, seen, newHolder) })
 	if err != nil {
-		return p.failed(ctx, 0, err)
+		p.failed(ctx, 0, err)
+		return err
 	}
-	p.polled = true
+	p.claimed, p.pause = true, backoff{}
+	return p.poll(ctx, claimed)
+}
 
-	value, jobErr := p.turn.runJob(ctx, Attempt{Number: claimed.attempt, Previous: p.seen.value}, p.job)
-	p.turn.jobErr = nil // it is an event, and never Poll's error
+func (p *pollTerm) poll(ctx context.Context, claimed record) (err error) {
+	value, jobErr := p.request.runJob(ctx, Attempt{Number: claimed.attempt, Previous: p.seen.value}, p.job)
+	p.request.jobErr = nil // it is an event, and never Poll's error
 	if jobErr != nil {
-		_ = p.failed(ctx, claimed.attempt, jobErr)
+		p.failed(ctx, claimed.attempt, jobErr)
 		if ctx.Err() != nil {
 			return context.Cause(ctx) // cut short, so still due
 		}
 	}
 	p.seen.record, err = promptly(ctx, func() (record, error) {
-		rec, err := p.turn.commit(ctx, p.entry, claimed, outcome{value: value, poll: true})
+		rec, err := p.entry.commit(ctx, claimed, outcome{value: value, poll: true})
 		if err == nil && value != nil {
 			p.emit(Event{Type: Completed, Key: p.entry.key, Attempt: claimed.attempt})
 		}
 		return rec, err
 	})
-	if value == nil {
-		return err
-	}
-	p.seen.value = value
-	return p.failed(ctx, claimed.attempt, err)
-}
-
-// failed passes err on, and tells of it if it is a failure.
-func (p *pollTerm) failed(ctx context.Context, attempt uint64, err error) error {
-	if err != nil && ctx.Err() == nil && !errors.Is(err, errOutdated) {
-		p.turn.report(ctx, attempt, err)
+	switch {
+	case ctx.Err() != nil:
+	case value == nil:
+		p.answerWaiters(jobErr)
+	case err != nil:
+		p.failed(ctx, claimed.attempt, err)
+		if !errors.Is(err, ErrSuperseded) { // after Forget, a waiter asks for another poll
+			p.answerWaiters(err)
+		}
+	default:
+		p.seen.value = value
+		p.answerWaiters(nil)
 	}
 	return err
 }
 
-// rest lets time pass between polls, unless the lead should be handed over.
-func (p *pollTerm) rest(ctx context.Context, d time.Duration) error {
-	due := time.After(d)
-	for {
-		state, pageChanged := p.page.current()
-		if state == PageHidden && p.visibleTabWaits(ctx) {
+// failed emits err, unless it is no failure or only the end of the term.
+func (p *pollTerm) failed(ctx context.Context, attempt uint64, err error) {
+	if ctx.Err() == nil && !errors.Is(err, errOutdated) {
+		p.request.report(ctx, attempt, err)
+	}
+}
+
+// answerWaiters tells Once and Refresh how a poll ended, if any asked before or during it.
+func (p *pollTerm) answerWaiters(err error) {
+	if len(p.waiting) > 0 {
+		<-p.waiting
+	} else if !p.awaited {
+		return
+	}
+	p.awaited = false
+	answer := Event{Type: hintPolled, Key: p.entry.key}
+	if err != nil {
+		answer.Error = err.Error()
+	}
+	p.emit(answer)
+}
+
+// Timers stand still while the machine sleeps, so a rest checks the wall clock this often.
+const wallClockCheck = time.Second
+
+// rest waits for d or until wake, unless the lead should be handed over.
+func (p *pollTerm) rest(ctx context.Context, d time.Duration, wake <-chan Event) error {
+	start, due := now(), time.After(d)
+	check := time.NewTicker(wallClockCheck)
+	defer check.Stop()
+	state, pageChanged := p.page.current()
+	for changed := true; ; {
+		if changed && state == PageHidden && p.visibleTabWaits(ctx) {
 			return errHandover
 		}
 		select {
 		case <-due:
 			return nil
-		case <-p.beckoned:
+		case <-wake:
+			p.awaited = true
+			return nil
+		case <-check.C:
+			if age(start) >= d {
+				return nil
+			}
+			changed = false
+		case <-p.visible:
+			changed = true
 		case <-pageChanged:
+			state, pageChanged = p.page.current()
+			changed = true
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}

@@ -159,10 +159,10 @@ func TestPollingOutlastsAFailingStoreButNotANewerRecord(t *testing.T) {
 		c := b.poll(b.tab("a"), everyMinute, log.by("a", gives("v")))
 		b.store.failWrites.Store(true)
 		pass(150 * time.Second)
-		assert.Len(b, failures.take(), 2)
+		assert.Len(b, failures.take(), 11, "pauses double from 0.1 s to 30 s")
 		b.store.failWrites.Store(false)
 		pass(time.Minute)
-		assert.Equal(b, []string{"a0", "a180"}, log.take())
+		assert.Equal(b, []string{"a0", "a171"}, log.take())
 
 		jobstoretest.Put(b.T, &b.store, "record/job", []byte{2})
 		pass(time.Minute)

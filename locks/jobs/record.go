@@ -28,7 +28,7 @@ type record struct {
 	expires moment // zero for never
 
 	polled moment // when a poll last finished, well or badly
-	led    moment // when the present leader first polled, or was chosen
+	began  moment // when the present holder first claimed, or decided to take over
 }
 
 // A moment is in Unix milliseconds. Tabs share no clock but the wall's.
@@ -45,7 +45,7 @@ func (rec *record) expired() bool { return rec.expires != 0 && rec.expires <= no
 
 func (rec *record) fields(c *codec.Codec) {
 	for _, field := range [...]*uint64{
-		&rec.attempt, &rec.claim, &rec.stamp, &rec.size, &rec.stored, &rec.expires, &rec.polled, &rec.led,
+		&rec.attempt, &rec.claim, &rec.stamp, &rec.size, &rec.stored, &rec.expires, &rec.polled, &rec.began,
 	} {
 		c.Uint(field)
 	}

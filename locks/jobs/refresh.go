@@ -12,29 +12,36 @@ type RefreshOptions struct {
 	MaxAge time.Duration
 	// IfAvailable returns the old value, marked Stale, rather than wait.
 	IfAvailable bool
+	// TakeoverAfter is as in OnceOptions. It cannot be used with IfAvailable.
+	TakeoverAfter time.Duration
 	// Valid, if set, is asked about a stored value. One that it refuses is a miss.
 	Valid func([]byte) bool
 }
 
 // Refresh returns the stored value if it is fresh, and otherwise runs job for a
 // new one. A tab that waited for another's refresh gets that, if it is still fresh.
+// If a Poll leads the key, it polls at once in place of job.
 func (r *Runner) Refresh(ctx context.Context, key string, opts RefreshOptions, job Job) (Result, error) {
 	if err := r.checkStored(key, opts.Options, job != nil); err != nil {
 		return Result{}, err
 	}
-	if opts.MaxAge < 0 {
-		return Result{}, invalid("the maximum age is negative")
+	switch {
+	case opts.MaxAge < 0 || opts.TakeoverAfter < 0:
+		return Result{}, invalid("the maximum age or the takeover time is negative")
+	case opts.IfAvailable && opts.TakeoverAfter != 0:
+		return Result{}, invalid("only a call that waits can take over, and one with ifAvailable does not")
 	}
-	p := production{
-		turn:        turn{Runner: r, key: key, opts: opts.Options},
-		entry:       entry{store: r.store, key: key},
-		ifAvailable: opts.IfAvailable,
-		valid:       opts.Valid,
-		reason:      Fresh,
-		suffices:    func(seen *reading) bool { return seen.value != nil && remaining(seen.stored, opts.MaxAge) > 0 },
-		job:         job,
+	c := valueCall{
+		request:       request{Runner: r, key: key, opts: opts.Options},
+		takeoverAfter: opts.TakeoverAfter,
+		entry:         entry{store: r.store, key: key},
+		ifAvailable:   opts.IfAvailable,
+		valid:         opts.Valid,
+		reason:        Fresh,
+		suffices:      func(seen *snapshot) bool { return seen.value != nil && remaining(seen.stored, opts.MaxAge) > 0 },
+		job:           job,
 	}
-	return p.obtain(ctx)
+	return c.get(ctx)
 }
 
 // clockSlack is how far two tabs' clocks may differ: each process keeps its own

@@ -21,7 +21,7 @@ type Write struct {
 	Value []byte
 }
 
-// A Bus carries news between tabs. It may drop messages: no decision rests on one.
+// A Bus carries events between tabs. It may drop messages: no decision rests on one.
 type Bus interface {
 	// Publish sends message to the subscribers of other tabs, and perhaps to
 	// this tab's too. It does not block.

@@ -21,12 +21,16 @@ export interface JobOptions {
 export interface OnceOptions extends JobOptions {
   /** How long the marker stays. The default is until it is forgotten. */
   retention?: number;
+  /** Takes the lock from an attempt that has run for this long, and runs the job beside it. */
+  takeoverAfter?: number;
 }
 
 export interface RefreshOptions extends JobOptions {
   maxAge: number;
   /** Takes the old value, marked stale, rather than wait for another tab's refresh. */
   ifAvailable?: boolean;
+  /** Takes the lock from a refresh that has run for this long. Not with ifAvailable. */
+  takeoverAfter?: number;
 }
 
 export interface PollOptions extends JobOptions {
@@ -87,7 +91,7 @@ export interface JobEvent {
   type: "started" | "skipped" | "completed" | "failed" | "tookOver" | "lost";
   /** The job's name or key. */
   key: string;
-  /** Stands for the tab in which it happened. */
+  /** Stands for the tab in which it happened. It is empty if the library itself failed. */
   tab: string;
   /** Whether that is this tab. */
   local: boolean;
@@ -112,6 +116,7 @@ export type ErrorName =
   | "LockStolenError"
   | "NotAllowedError"
   | "NotSupportedError"
+  | "PollFailedError"
   | "QuotaExceededError"
   | "RunTimeoutError"
   | "SecurityError"
@@ -123,10 +128,16 @@ export type ErrorName =
   | "VersionError"
   | "WaitTimeoutError";
 
-export interface TabonceError extends DOMException {
-  readonly name: ErrorName;
-  /** From a helper: true if the job did its work, but its value was not stored. */
+/** What a helper's error says of the job. The TypeError for a value that JSON cannot hold has this too. */
+export interface JobOutcome {
+  /** True if the job returned, and so did its work, before the call failed. */
   readonly ran?: boolean;
+  /** What the job returned, if `ran` is true. */
+  readonly value?: unknown;
+}
+
+export interface TabonceError extends DOMException, JobOutcome {
+  readonly name: ErrorName;
 }
 
 /** A running Go program. */
@@ -160,7 +171,7 @@ export function ifFree<T>(name: string, options: JobOptions | undefined, job: Jo
 export function once<T>(key: string, job: Job<OnceRun, T>): Promise<OnceResult<T>>;
 export function once<T>(key: string, options: OnceOptions | undefined, job: Job<OnceRun, T>): Promise<OnceResult<T>>;
 
-/** Runs the job if the stored value is older than maxAge. */
+/** Runs the job if the stored value is older than maxAge. If a poll leads the key, that polls at once instead. */
 export function refresh<T>(key: string, options: RefreshOptions, job: Job<ValueRun<T>, T>): Promise<RefreshResult<T>>;
 
 /** Runs the job when this tab leads, and queues again after a loss. Resolves when the job returns or the signal aborts. */

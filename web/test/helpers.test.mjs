@@ -2,8 +2,9 @@
 
 import assert from "node:assert/strict";
 import { after, afterEach, before, describe, test } from "node:test";
-import { openTab, startArbiter, startFront, waitFor } from "./harness/index.mjs";
-import { pending, setUpRig, usualRoutes } from "./helpers/rig.mjs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { openTab, startArbiter, startFront, startServer, tempDir, waitFor } from "./harness/index.mjs";
+import { loader, page, pending, setUpRig, usualRoutes } from "./helpers/rig.mjs";
 
 const rig = setUpRig();
 
@@ -14,6 +15,7 @@ for (const [backend, origin] of [
   describe(backend, () => {
     /** Requests to an endpoint that never answers. */
     const hung = new Set();
+    let posts = 0;
     let site;
     let tabs;
     let a;
@@ -23,7 +25,11 @@ for (const [backend, origin] of [
 
     before(async () => {
       const hang = (_, res) => hung.add(res.on("close", () => hung.delete(res)));
-      site = await startFront(rig.server.port, { ...usualRoutes, "/hang": hang });
+      site = await startFront(rig.server.port, {
+        ...usualRoutes,
+        "/hang": hang,
+        "/post": (_, res) => res.end(`${++posts}`),
+      });
       tabs = await Promise.all(Array.from({ length: 5 }, () => openTab(rig.browser, site[origin])));
       [a, b] = tabs;
     });
@@ -103,7 +109,7 @@ for (const [backend, origin] of [
       assert.deepEqual(ran, ["true", "false", "undefined", "true"]);
     });
 
-    test("values survive storage, and what JSON would empty is a TypeError", async () => {
+    test("values survive storage, and what JSON would empty is a TypeError for a job that is done", async () => {
       const values = `[undefined, null, 0, "", false, "\\ufeff\\ud800\\0", [[], {}], "x".repeat(1e6)]`;
       const check = (values) =>
         Promise.all(
@@ -146,11 +152,119 @@ for (const [backend, origin] of [
           1n,
           cycle,
         ]) {
-          names.push((await outcome(tabonce.once("unstorable", () => value))).error);
+          const key = `unstorable ${names.length}`;
+          const error = await tabonce.once(key, () => value).catch((error) => error);
+          const again = await tabonce.once(key, () => "repeated");
+          names.push([error.name, error.ran, error.value === value, again.ran, typeof again.value]);
         }
         return names;
       });
-      assert.deepEqual(errors, Array(9).fill("TypeError"));
+      assert.deepEqual(errors, Array(9).fill(["TypeError", true, true, false, "undefined"]));
+    });
+
+    for (const [helper, options] of Object.entries({ once: {}, refresh: { maxAge: 60_000 } })) {
+      test(`${helper} posts once from five tabs, though its job returns the Response`, async () => {
+        posts = 0;
+        const post = (helper, options) =>
+          tabonce[helper](`post ${helper}`, options, () => fetch("/post", { method: "POST" })).then(
+            ({ ran, value }) => `${ran} ${value}`,
+            async (error) => `${error.name} ${error.ran} ${await error.value?.text()}`,
+          );
+        const results = await inAll(post, helper, options);
+        assert.deepEqual([posts, ...results.sort()], [1, "TypeError true 1", ...Array(4).fill("false undefined")]);
+      });
+
+      test(`takeoverAfter gets ${helper} past a frozen tab, whose caller still gets its value`, async (t) => {
+        const frozen = await rig.tab(t, site[origin]);
+        const start = (helper, options) =>
+          begin("job", outcome(tabonce[helper](`frozen ${helper}`, options, gated("job"))));
+        await frozen.evaluate(start, helper, options);
+        const session = await frozen.createCDPSession();
+        await session.send("Page.setWebLifecycleState", { state: "frozen" });
+        const takeOver = (helper, options) =>
+          tabonce[helper](`frozen ${helper}`, { ...options, takeoverAfter: 200, waitTimeout: 20_000 }, () => "b");
+        assert.equal((await b.evaluate(takeOver, helper, options)).value, "b");
+        await session.send("Page.setWebLifecycleState", { state: "active" });
+        const late = await frozen.evaluate(() => pass("job end", "late") ?? running);
+        assert.match(`${late.error} ${late.ran} ${late.returned}`, /^(LockStolen|Superseded)Error true late$/);
+        assert.equal((await b.evaluate(takeOver, helper, options)).value, "b");
+      });
+    }
+
+    test("refresh on a polled key gets the leader's next poll, or its failure", async () => {
+      await a.evaluate(() => {
+        self.stop = new AbortController();
+        const job = ({ previous = 0 }) => (previous === 2 ? Promise.reject(new Error("mine")) : previous + 1);
+        self.done = tabonce.poll("asked", { every: 3_600_000, signal: stop.signal }, job);
+        return new Promise((resolve) => tabonce.watch("asked", resolve));
+      });
+      const refresh = () => outcome(tabonce.refresh("asked", { maxAge: 0, waitTimeout: 20_000 }, () => "wrong"));
+      assert.equal((await b.evaluate(refresh)).value?.value, 2);
+      const { error, message } = await a.evaluate(refresh);
+      assert.match(`${error}: ${message}`, /^PollFailedError: .*mine/);
+      await a.evaluate(() => stop.abort() ?? done);
+    });
+
+    test("once on a key that lead holds is refused", async () => {
+      await a.evaluate(() => begin("led", tabonce.lead("led", gated("led"))));
+      const { error, message } = await b.evaluate(() =>
+        outcome(tabonce.once("led", { waitTimeout: 20_000 }, () => {})),
+      );
+      assert.match(`${error}: ${message}`, /^NotSupportedError: .*a key of its own/);
+      await a.evaluate(() => pass("led end") ?? running);
+    });
+
+    test("a poll that fell due while the machine slept is made on waking", async (t) => {
+      const tab = await rig.tab(t, site[origin]);
+      await tab.evaluate(() => {
+        self.polls = 0;
+        tabonce.poll("sleep", { every: 3_600_000 }, () => ++polls);
+        return new Promise((resolve) => tabonce.watch("sleep", resolve));
+      });
+      // Sleep moves the wall clock on, but not timers or performance.now().
+      await tab.evaluate(() => {
+        const { getTime } = Date.prototype;
+        Date.prototype.getTime = function () {
+          return getTime.call(this) + 3_600_000;
+        };
+      });
+      await waitFor("the second poll", () => tab.evaluate(() => polls === 2));
+    });
+
+    test("poll, lead and watch outlast a failed download and a failed first read, and report them", async (t) => {
+      const flaky = await rig.site(t);
+      const tab = await rig.tab(t, flaky[origin]);
+      await tab.evaluate(() => {
+        const failOnce = (object, method, error) => {
+          const real = object[method];
+          object[method] = function (...args) {
+            if (method === "get" && !`${args[0]}`.startsWith("record/polled")) return real.apply(this, args);
+            object[method] = real;
+            throw error;
+          };
+        };
+        failOnce(self, "fetch", new TypeError("offline"));
+        failOnce(IDBObjectStore.prototype, "get", new DOMException("disk trouble", "NotReadableError"));
+        self.failures = [];
+        tabonce.onEvent(({ type, key, error }) => type === "failed" && failures.push(`${key}: ${error}`));
+        self.calls = [tabonce.poll("polled", { every: 3_600_000 }, () => "polled"), tabonce.lead("led", () => {})];
+        tabonce.watch("polled", (value) => pass("seen", value));
+      });
+      assert.equal(await tab.evaluate(() => Promise.race([calls[0], calls[1].then(() => gate("seen"))])), "polled");
+      const failures = await tab.evaluate(() => failures.join("\n"));
+      for (const report of [/^polled: LoadError.*offline/m, /^led: LoadError/m, /^polled: .*disk trouble/m])
+        assert.match(failures, report);
+    });
+
+    test("a robbed ifFree that returned says so, with its value", async () => {
+      await a.evaluate(() => {
+        const job = ({ signal }) => pass("sending") ?? aborted(signal).then(() => "sent");
+        self.running = outcome(tabonce.ifFree("sent", job));
+        return gate("sending");
+      });
+      await steal("sent");
+      const { error, ran, returned } = await a.evaluate(() => running);
+      assert.deepEqual([error, ran, returned], ["LockStolenError", true, "sent"]);
     });
 
     test("refresh runs once for each expiry, and hands on the previous value", async () => {
@@ -351,7 +465,7 @@ for (const [backend, origin] of [
             let runs = 0;
             const job = () => Promise.reject(++runs && error);
             results.push(
-              await tabonce[helper]("own", { maxAge: 0 }, job).then(
+              await tabonce[helper]("own", helper === "refresh" ? { maxAge: 0 } : {}, job).then(
                 () => "resolved",
                 (thrown) => thrown === error && runs,
               ),
@@ -433,6 +547,26 @@ for (const [backend, origin] of [
       await b.evaluate(() => tabonce.lead("frame", () => {}));
     });
 
+    test("an option that a helper does not know is a TypeError", async () => {
+      const messages = await a.evaluate(() => {
+        const job = () => {};
+        const calls = [
+          tabonce.lead("key", { steal: true }, job),
+          tabonce.once("key", { ifAvailable: true }, job),
+          tabonce.ifFree("key", { mode: "shared" }, job),
+          tabonce.refresh("key", { maxAge: 0, maxage: 1 }, job),
+          tabonce.poll("key", { every: 1, retention: 1, signal: AbortSignal.abort() }, job),
+          tabonce.forget("key", { prefix: true }),
+          tabonce.ifFree("key", { steal: undefined }, job),
+        ];
+        return Promise.all(calls.map((call) => call.then(() => "accepted", String)));
+      });
+      assert.deepEqual(
+        messages.map((message) => message.replace(/^TypeError: \w+ has no option "(\w+)".*/, "$1")),
+        ["steal", "ifAvailable", "mode", "maxage", "retention", "prefix", "accepted"],
+      );
+    });
+
     test("bad arguments reject with the reason", async () => {
       const outcomes = await a.evaluate(() => {
         const job = () => {};
@@ -460,6 +594,35 @@ for (const [backend, origin] of [
     });
   });
 }
+
+test("a token that is rotated during an outage of the arbiter is stored", async (t) => {
+  const server = await startServer({ pages: tempDir(), lease: 1000 });
+  t.after(() => server.stop());
+  const tab = await rig.tab(t, (await rig.site(t, {}, server.port)).insecure);
+  await tab.evaluate(() => begin("rotation", tabonce.refresh("token", { maxAge: 60_000 }, gated("rotation"))));
+  await server.kill();
+  await sleep(2000); // past the lease
+  await tab.evaluate(() => pass("rotation end", "new"));
+  await server.start();
+  const tokens = () =>
+    running.then(async (first) => [first, await tabonce.refresh("token", { maxAge: 60_000 }, () => "again")]);
+  assert.deepEqual(
+    (await tab.evaluate(tokens)).map(({ value }) => value),
+    ["new", "new"],
+  );
+});
+
+test("lead gives up where WebAssembly can never load", async (t) => {
+  const site = await rig.site(t, {
+    "/none": page(`<script>delete self.WebAssembly</script>${loader}`),
+    "/forbidden": page(loader, { "Content-Security-Policy": "script-src 'self'" }),
+  });
+  for (const path of ["/none", "/forbidden"]) {
+    const tab = await rig.tab(t, site.secure + path);
+    const lead = () => outcome(tabonce.lead("name", { signal: AbortSignal.timeout(20_000) }, () => {}));
+    assert.equal((await tab.evaluate(lead)).error, "LoadError");
+  }
+});
 
 test("tabonce.devices gives growing tokens beside native locks, and has no marker helpers", async (t) => {
   const app = await rig.site(t, { "/user": { headers: { "Tabonce-User": "someone" } } });

@@ -62,12 +62,14 @@ for (const [backend, origin] of [
       });
     }
 
-    test("if the library dies, its locks are freed, its calls reject, and the next call starts it again", async (t) => {
+    test("if the library dies, its locks are freed, its calls reject, and leaders and watchers start again", async (t) => {
       const [a, b] = await rig.tabs(t, (await patientSite(t))[origin], 2);
       await a.evaluate(async () => {
         globalThis.seen = [];
         tabonce.watch("key", (value) => seen.push(value));
-        const lead = ({ signal }) => pass("leading") ?? aborted(signal).then((reason) => pass("told", reason.name));
+        let terms = 0;
+        const lead = ({ signal }) =>
+          terms++ || (pass("leading") ?? aborted(signal).then((reason) => pass("told", reason.name)));
         globalThis.calls = [tabonce.lead("leader", lead), navigator.locks.request("plain", gated("plain"))].map(
           outcome,
         );
@@ -78,10 +80,7 @@ for (const [backend, origin] of [
       await a.evaluate(trap);
       await a.evaluate(() => tabonce.ifFree("other", { waitTimeout: 1000 }, () => {}).catch(() => {}));
       await follower;
-      assert.deepEqual(await a.evaluate(async () => [(await calls[0]).error, await gate("told")]), [
-        "ExitError",
-        "ExitError",
-      ]);
+      assert.deepEqual(await a.evaluate(async () => [await calls[0], await gate("told")]), [{}, "ExitError"]);
 
       // A native hold never went through Go.
       assert.equal(await b.evaluate(isFree, "plain"), backend === "server");

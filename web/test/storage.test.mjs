@@ -136,6 +136,27 @@ describe("faults", { concurrency: 2 }, () => {
       ]);
     });
 
+    test(`${backend}: a connection that starts failing during a job is replaced, and the job is recorded`, async (t) => {
+      const tab = await open(t);
+      const results = await tab.evaluate(async () => {
+        const { transaction } = IDBDatabase.prototype;
+        const connections = new Set();
+        IDBDatabase.prototype.transaction = function (...args) {
+          connections.add(this);
+          return transaction.apply(this, args);
+        };
+        const lost = () => {
+          throw new DOMException("Connection to Indexed Database server lost.", "UnknownError");
+        };
+        const job = () => {
+          for (const connection of connections) connection.transaction = lost;
+          return counted();
+        };
+        return [await tabonce.once("key", job), await tabonce.once("key", job)].map(({ value }) => value);
+      });
+      assert.deepEqual(results, [1, 1]);
+    });
+
     test(`${backend}: full storage is a named error that says whether the work ran`, async (t) => {
       const limit = async (tab, quotaSize) => {
         const session = await tab.createCDPSession();
@@ -148,6 +169,8 @@ describe("faults", { concurrency: 2 }, () => {
       );
       assert.deepEqual([late.error, late.ran], ["QuotaExceededError", true]);
       assert.match(late.message, /the job ran/);
+      assert.equal(late.returned.length, 200_000);
+      assert.equal((await tab.evaluate(() => tabonce.once("key", counted))).ran, false);
 
       // A key is part of its claim, so a long one is the first thing not to fit.
       const early = await tab.evaluate(async (database) => {
@@ -166,8 +189,8 @@ describe("faults", { concurrency: 2 }, () => {
 
     const everything = async () => {
       const calls = [navigator.locks.request("key", counted), navigator.locks.query()];
-      for (const helper of ["ifFree", "once", "refresh", "lead", "poll"])
-        calls.push(tabonce[helper]("key", { maxAge: 0, every: 10 }, counted));
+      const helpers = { ifFree: {}, once: {}, refresh: { maxAge: 0 }, lead: {}, poll: { every: 10 } };
+      for (const [helper, options] of Object.entries(helpers)) calls.push(tabonce[helper]("key", options, counted));
       return [(await Promise.all(calls.map(outcome))).map((result) => result.error), runs];
     };
     const denied = [Array(7).fill("SecurityError"), 0];

@@ -32,7 +32,7 @@ func (b *bus) open() bool {
 	return true
 }
 
-// close keeps news from evicting a page in the back/forward cache.
+// close keeps messages from evicting a page in the back/forward cache.
 func (b *bus) close() {
 	if !b.channel.IsUndefined() {
 		jsx.Must(b.channel.Call("close"))
@@ -62,7 +62,7 @@ func (b *bus) deliver(event safejs.Value) {
 
 func (b *bus) Publish(message []byte) {
 	if !b.post.IsUndefined() {
-		_, _ = b.post.Invoke(jsx.Bytes(message)) // news may be lost
+		_, _ = b.post.Invoke(jsx.Bytes(message)) // a Bus may drop messages
 	}
 }
 

@@ -80,6 +80,8 @@ func named(err error) error {
 		name = jobs.ErrStorageFull
 	case errors.Is(err, idb.ErrBlocked):
 		name = jobs.ErrStorageBlocked
+	case errors.Is(err, idb.ErrSecurity):
+		name = jobs.ErrStorageDenied
 	case errors.Is(err, idb.ErrNewer):
 		name = jobs.ErrNewerFormat
 	default:

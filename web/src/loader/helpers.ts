@@ -1,34 +1,66 @@
 // Stand-ins for the job helpers, which live in the runtime.
 
+import type { JobEvent, TabonceError } from "../api";
 import type { Feed, Helper, Scope } from "../contract";
 import { onAbort } from "./abort";
 import { checkClient, inBrowser } from "./client";
 import { withSession } from "./library";
 import { checkOrder } from "./options";
 
-const longestRetryDelay = 60_000;
+const firstRetryDelay = 1000;
+const longer = (delay: number) => Math.min(delay * 2, 60_000);
+
+/** Matches a LoadError that no later try can mend. */
+const wasmForbidden = /no WebAssembly|Content.Security|CSP/i;
+
+const eventListeners = new Set<(event: JobEvent) => void>();
+
+/** Reports a failure of the library itself, which is not there to send the event. */
+function report(key: string, error: Error): void {
+  console.error(error);
+  const event: JobEvent = { type: "failed", key, tab: "", local: true, at: Date.now(), error: `${error}` };
+  if (key) for (const listener of eventListeners) queueMicrotask(() => listener(event));
+}
 
 /** Makes a helper that takes a name, optional options and a job. */
 export function helper(scope: Scope, kind: Helper) {
+  const runsUntilStopped = kind === "lead" || kind === "poll";
   return (name?: unknown, ...rest: unknown[]) =>
     new Promise<never>((resolve, reject) => {
       const order = checkOrder(scope, kind, name, rest);
       const { signal } = order;
       checkClient();
-      // Stopping is how lead and poll are meant to end.
-      const stop = () => (kind === "lead" || kind === "poll" ? resolve(undefined as never) : reject(signal?.reason));
-      if (signal?.aborted) return stop();
-      const ignoreAborts = onAbort(signal, stop);
-      withSession(
-        (session) => {
+      const stop = () => (runsUntilStopped ? resolve(undefined as never) : reject(signal?.reason));
+
+      const start = (delay: number) => {
+        if (signal?.aborted) return stop();
+        // While the call is in the library, the runtime handles the signal.
+        let ignoreAborts = onAbort(signal, stop);
+        const fail = (error: Error, canPass: boolean) => {
           ignoreAborts();
-          if (!signal?.aborted) session.call(order).then(resolve as () => void, reject);
-        },
-        (error) => {
-          ignoreAborts();
-          reject(error);
-        },
-      );
+          if (!runsUntilStopped || !canPass) return reject(error);
+          if (signal?.aborted) return stop();
+          report(order.key, error);
+          ignoreAborts = onAbort(signal, stop);
+          setTimeout(() => {
+            ignoreAborts();
+            start(longer(delay));
+          }, delay);
+        };
+        withSession(
+          (session) => {
+            ignoreAborts();
+            if (signal?.aborted) return;
+            session
+              .call(order)
+              .then(resolve as () => void, (error: TabonceError) =>
+                fail(error, error?.name === "ExitError" && error.ran === false),
+              );
+          },
+          (error) => fail(error, !wasmForbidden.test(error.message)),
+        );
+      };
+      start(firstRetryDelay);
     });
 }
 
@@ -44,18 +76,21 @@ export function subscribe(feed: Feed, key: unknown, listener: (...news: never[])
         if (!stopped) stop = session.subscribe(feed, key, listener, () => retry(delay));
       },
       (error) => {
-        console.error(error);
+        if (!stopped) report(key, error);
         retry(delay);
       },
     );
   // A feed has no promise to reject, and no caller to try again.
-  const retry = (delay: number) => setTimeout(() => stopped || start(Math.min(delay * 2, longestRetryDelay)), delay);
+  const retry = (delay: number) => setTimeout(() => stopped || start(longer(delay)), delay);
+  const onEvent = (event: JobEvent) => stopped || listener(event as never);
   if (inBrowser) {
     checkClient();
-    start(1000);
+    if (feed === "onEvent") eventListeners.add(onEvent);
+    start(firstRetryDelay);
   }
   return () => {
     stopped = true;
+    eventListeners.delete(onEvent);
     stop?.();
   };
 }

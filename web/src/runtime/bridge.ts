@@ -26,8 +26,6 @@ export enum JobNews {
 export interface Failure {
   name: string;
   message: string;
-  /** True if the work was done though its result could not be stored. */
-  ran?: boolean;
 }
 
 /** The functions that Go adds to the bridge object when it starts. */

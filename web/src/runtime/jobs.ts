@@ -29,6 +29,10 @@ class JobCall implements Call {
   private controller: AbortController | undefined;
   /** What the last run returned or threw. */
   private result: unknown;
+  /** Whether the job has returned, and so done the call's work. An error then carries its value. */
+  private ran = false;
+  /** Why the value could not be stored, if the job was recorded without it. */
+  private unstorable: TypeError | undefined;
   /** The value that Go read or was given last. So the tab that ran a job gets what the others will. */
   private stored: () => unknown = nothing;
 
@@ -53,6 +57,7 @@ class JobCall implements Call {
         return this.stop(details[0]);
       case JobNews.Done:
         this.close();
+        if (this.unstorable) return this.order.reject(this.withOutcome(this.unstorable));
         return queueMicrotask(() => this.order.resolve(this.answer(...details)));
       default:
         return this.fail(details[0]);
@@ -96,10 +101,12 @@ class JobCall implements Call {
 
   private async run(controller: AbortController, argument: object): Promise<void> {
     const { signal } = controller;
-    const { job } = this.order;
+    const { job, helper } = this.order;
     try {
       if (signal.aborted) throw signal.reason;
       this.result = await job(argument);
+      // A poll is never done, nor is a leader that returns because it was told to.
+      this.ran = helper === "lead" ? !signal.aborted : helper !== "poll";
       this.settle(controller, undefined, this.stores() ? this.store(this.result) : undefined);
     } catch (error) {
       this.result = error;
@@ -108,7 +115,16 @@ class JobCall implements Call {
   }
 
   private store(value: unknown): Uint8Array {
-    const text = stringify(value);
+    let text = "";
+    try {
+      text = stringify(value);
+    } catch (cause) {
+      const message = `The job ran, but its value cannot be stored as JSON: ${describe(cause).replace("TypeError: ", "")}`;
+      const error = new this.caller.client.realm.TypeError(message);
+      // A poll keeps the old value. Any other job is recorded with none, or the next tab would repeat it.
+      if (this.order.helper === "poll") throw error;
+      this.unstorable = error;
+    }
     this.stored = parseLater(this.caller.client.realm, text);
     return encode(text);
   }
@@ -136,7 +152,11 @@ class JobCall implements Call {
   private reason(failure: Failure): unknown {
     if (failure.name === "thrown") return this.result;
     if (failure.name === "signal") return this.order.signal?.reason;
-    return Object.assign(this.caller.error(failure), { ran: failure.ran });
+    return this.withOutcome(this.caller.error(failure));
+  }
+
+  private withOutcome(error: Error): Error {
+    return Object.assign(error, this.ran ? { ran: true, value: this.result } : { ran: false });
   }
 
   private answer(ran: boolean, at: number | undefined, stale: boolean): unknown {

@@ -35,7 +35,7 @@ function isInstance(value: object): boolean {
 }
 
 function refuse(kind: string): never {
-  throw new TypeError(`The job's value is stored as JSON, which cannot hold this type: ${kind}.`);
+  throw new TypeError(`it holds this type: ${kind}.`);
 }
 
 export const encode = (text: string): Uint8Array => encoder.encode(text);

@@ -26,7 +26,12 @@ globalThis.begin = (name, call) => {
 globalThis.outcome = (promise) =>
   promise.then(
     (value) => ({ value }),
-    (error) => ({ error: error?.name, message: error?.message, ran: error?.ran }),
+    (error) => ({
+      error: error?.name,
+      message: error?.message,
+      ran: error?.ran,
+      ...(error?.ran && { returned: error.value }),
+    }),
   );
 
 globalThis.aborted = (signal) =>

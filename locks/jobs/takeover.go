@@ -1,0 +1,46 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/tabonce/tabonce/locks"
+)
+
+// errTakeover ends a wait, so that the waiter can ask again with Steal.
+var errTakeover = errors.New("the holder is stuck")
+
+// takeover returns the monitor for a TakeoverAfter, or none if that is zero.
+func (e entry) takeover(after time.Duration) []monitor {
+	if after == 0 {
+		return nil
+	}
+	return []monitor{{after, func(ctx context.Context) error { return e.awaitStall(ctx, after) }}}
+}
+
+// awaitStall returns errTakeover once the record has shown no progress for limit.
+// Only one of the waiters sees that, since its update restarts the others' wait.
+func (e entry) awaitStall(ctx context.Context, limit time.Duration) error {
+	for {
+		wait := limit
+		_, err := e.update(ctx, nil, func(rec *record) error {
+			if idle := max(age(max(rec.stored, rec.polled, rec.began)), 0); idle < limit {
+				wait -= idle
+				return errOutdated
+			}
+			rec.began = now()
+			return nil
+		})
+		if err == nil {
+			return errTakeover
+		}
+		if !sleep(ctx, wait) {
+			return nil
+		}
+	}
+}
+
+// stealFailed reports that a steal, which cannot wait out an outage, met one. The
+// waiter then queues again.
+func stealFailed(steal bool, err error) bool { return steal && errors.Is(err, locks.ErrUnavailable) }
