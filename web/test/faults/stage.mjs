@@ -2,7 +2,16 @@
 import assert from "node:assert/strict";
 import { cpSync } from "node:fs";
 import { join } from "node:path";
-import { buildGo, openTab, root, startProxy, startServer, tempDir, waitFor } from "../harness/index.mjs";
+import {
+  buildGo,
+  openTab,
+  releasedAssets,
+  root,
+  startProxy,
+  startServer,
+  tempDir,
+  waitFor,
+} from "../harness/index.mjs";
 
 export const LEASE = 2_000;
 /** A lease that outlasts any test's patience, so that no test passes because it ran out. */
@@ -21,6 +30,12 @@ async function buildPages() {
 export async function serve(lease) {
   pages ??= buildPages();
   return startServer({ pages: await pages, lease, args: ["-origins", "*"] });
+}
+
+/** Lets `openReleased` work, on every server of this process. */
+export async function addReleasedBuild() {
+  pages ??= buildPages();
+  cpSync(await releasedAssets(), join(await pages, "released"), { recursive: true });
 }
 
 class Tab {
@@ -70,27 +85,29 @@ export async function openProfile(t, browser, server, backEnd = "server") {
 
 export function profileOf(t, context, server, backEnd = "server") {
   const origin = backEnd === "native" ? server.secure : server.insecure;
-  const profile = {
-    async open() {
-      const proxy = await startProxy(server.port);
-      t.after(proxy.close);
-      const page = await openTab(context, `${origin}/tab.html?arbiter=${proxy.insecure}/tabonce/ws`);
-      assert.equal(await page.evaluate(() => isSecureContext), backEnd === "native");
-      return new Tab(page, proxy);
-    },
-
-    /** One tab that has the lock by the given action, and another that waits for it. */
-    async holderAndWaiter(hold = ["hold"], wait = [hold.at(-1)]) {
-      const [holder, waiter] = [await profile.open(), await profile.open()];
-      await waiter.page.evaluate(() => navigator.locks.query()); // starts up before a short lease is at stake
-      await holder.act(...hold);
-      await holder.until(hold.includes("lead") ? "leading" : "granted");
-      await waiter.act(...wait);
-      await waiter.untilWaiting();
-      return [holder, waiter];
-    },
+  async function open(path) {
+    const proxy = await startProxy(server.port);
+    t.after(proxy.close);
+    const page = await openTab(context, `${origin}/${path}?arbiter=${proxy.insecure}/tabonce/ws`);
+    assert.equal(await page.evaluate(() => isSecureContext), backEnd === "native");
+    return new Tab(page, proxy);
+  }
+  return {
+    open: () => open("tab.html"),
+    /** A tab that runs the first release. */
+    openReleased: () => open("released.html"),
+    holderAndWaiter: async (hold, wait) => contend(await open("tab.html"), await open("tab.html"), hold, wait),
   };
-  return profile;
+}
+
+/** Has one tab take the lock by the given action, and another wait for it. */
+export async function contend(holder, waiter, hold = ["hold"], wait = [hold.at(-1)]) {
+  await waiter.page.evaluate(() => navigator.locks.query()); // starts up before a short lease is at stake
+  await holder.act(...hold);
+  await holder.until(hold.includes("lead") ? "leading" : "granted");
+  await waiter.act(...wait);
+  await waiter.untilWaiting();
+  return [holder, waiter];
 }
 
 export const leave = (tab) => tab.page.evaluate(() => location.assign("/elsewhere.html"));
