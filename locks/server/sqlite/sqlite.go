@@ -33,6 +33,7 @@ func open(path string, settings url.Values) (*sql.DB, error) {
 	} else if !errors.Is(err, os.ErrExist) {
 		return nil, err
 	}
+	settings.Add("_pragma", "fullfsync(ON)") // on macOS, a plain fsync leaves data in the drive's cache
 	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: settings.Encode()}
 	return sql.Open("sqlite", name.String())
 }
