@@ -33,12 +33,10 @@ func Start(ctx context.Context) (*Server, error) {
 	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(debian) > 0 {
 		s.bin = filepath.Dir(debian[len(debian)-1])
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
+	var err error
+	if s.port, err = freePort(ctx); err != nil {
 		return nil, err
 	}
-	s.port = listener.Addr().(*net.TCPAddr).Port //nolint:forcetypeassert // the network is tcp
-	_ = listener.Close()
 	if s.dir, err = os.MkdirTemp("", "tabonce-pg"); err != nil {
 		return nil, err
 	}
@@ -53,6 +51,14 @@ func Start(ctx context.Context) (*Server, error) {
 		return nil, errors.Join(err, os.RemoveAll(s.dir))
 	}
 	return s, nil
+}
+
+func freePort(ctx context.Context) (int, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0, err
+	}
+	return listener.Addr().(*net.TCPAddr).Port, listener.Close() //nolint:forcetypeassert // the network is tcp
 }
 
 func (s *Server) disown() error {

@@ -5,6 +5,7 @@ package server_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"mime/multipart"
 	"net/http"
@@ -178,15 +179,77 @@ func TestAtomicRollsBackWhatDoesNotSucceed(t *testing.T) {
 	})
 }
 
-func TestAtomicKeepsARefusalAfterAFailedStatement(t *testing.T) {
+func TestAtomicKeepsNoErrorAndNoneOfItsWrites(t *testing.T) {
 	onEachStore(t, func(t *testing.T, where place) {
-		h := where.shop(t).atomic(func(w http.ResponseWriter, _ *http.Request, query statement) {
-			if _, err := query(`INSERT INTO effects VALUES (NULL) RETURNING n`); err != nil {
-				w.WriteHeader(http.StatusForbidden)
+		s := where.shop(t)
+		for _, status := range []int{400, 401, 403, 404, 409, 422, 429, 500} {
+			for _, second := range []string{addEffect, `INSERT INTO effects VALUES (NULL) RETURNING n`} {
+				got := call(s.atomic(func(w http.ResponseWriter, _ *http.Request, query statement) {
+					_, _ = query(addEffect)
+					_, _ = query(second)
+					w.WriteHeader(status)
+				}, usual), order(t.Context(), "/reports", "k", ""))
+				assert.Equal(t, answer{status, "", http.Header{}}, got)
 			}
+		}
+		assert.Equal(t, "report 1", call(s.atomic(report, usual), order(t.Context(), "/reports", "k", "corrected")).body)
+	})
+}
+
+func TestAtomicGoesOnAfterARollbackToASavepoint(t *testing.T) {
+	onEachStore(t, func(t *testing.T, where place) {
+		s := where.shop(t)
+		h := s.atomic(func(w http.ResponseWriter, r *http.Request, query statement) {
+			for _, sql := range []string{`SAVEPOINT mine`, `INSERT INTO effects VALUES (NULL) RETURNING n`, `ROLLBACK TO mine`} {
+				_, _ = query(sql)
+			}
+			report(w, r, query)
 		}, usual)
-		assert.Equal(t, 403, call(h, order(t.Context(), "/reports", "k", "")).status)
+		assert.Equal(t, "report 1", call(h, order(t.Context(), "/reports", "k", "")).body)
 		assert.True(t, call(h, order(t.Context(), "/reports", "k", "")).replayed())
+	})
+}
+
+func TestAtomicKeepsNoSuccessThatCannotCommit(t *testing.T) {
+	onEachStore(t, func(t *testing.T, where place) {
+		s := where.shop(t)
+		_, _ = s.query(`CREATE TABLE parts (id integer PRIMARY KEY, whole integer REFERENCES parts DEFERRABLE INITIALLY DEFERRED)`)
+		for _, spoiler := range []string{`ROLLBACK`, `INSERT INTO parts VALUES (1, 2) RETURNING id`} {
+			h := s.atomic(func(w http.ResponseWriter, r *http.Request, query statement) {
+				report(w, r, query)
+				_, _ = query(spoiler)
+			}, usual)
+			assert.Equal(t, 503, call(h, order(t.Context(), "/reports", "k", "")).status, spoiler)
+		}
+		assert.Equal(t, "report 1", call(s.atomic(report, usual), order(t.Context(), "/reports", "k", "")).body)
+	})
+}
+
+func TestExternalKeepsNoRefusalThatCanPass(t *testing.T) {
+	onEachStore(t, func(t *testing.T, where place) {
+		s := where.shop(t)
+		for status, kept := range map[int]bool{401: false, 403: false, 408: false, 425: false, 429: false, 400: true, 402: true, 409: true, 503: true} {
+			for _, size := range []int{1, 101} {
+				key := fmt.Sprint(status, "-", size)
+				first := call(s.wrapped(func(w http.ResponseWriter, _ *http.Request, _ statement) {
+					w.WriteHeader(status)
+					_, _ = w.Write(make([]byte, size))
+				}, idempotency.Options{ResponseBytes: 100}), order(t.Context(), "/charge", key, ""))
+				assert.Equal(t, kept, call(s.wrapped(report, usual), order(t.Context(), "/charge", key, "")).replayed(), key)
+				assert.True(t, kept || first.status == status, key)
+			}
+		}
+	})
+}
+
+func TestAPrincipalThatCannotBeLookedUpIsNotSignedOut(t *testing.T) {
+	inEachForm(t, func(t *testing.T, _ *shop, guard func(handler, idempotency.Options) http.Handler) {
+		h := guard(report, usual)
+		got := call(h, order(t.Context(), "/reports", "k", "", "Sessions", "down"))
+		assertProblem(t, got, 503, "who is signed in")
+		assert.Equal(t, "1", got.header.Get("Retry-After"))
+		assertProblem(t, call(h, order(t.Context(), "/reports", "k", "", "Sessions", "expired")), 401, "principal")
+		assert.Equal(t, "report 1", call(h, order(t.Context(), "/reports", "k", "")).body)
 	})
 }
 
@@ -203,7 +266,7 @@ func TestAtomicKeepsNothingOfATransactionThatSQLiteEnded(t *testing.T) {
 			_, _ = query(addEffect)
 			w.WriteHeader(status)
 		}, usual), order(t.Context(), "/reports", "k", ""))
-		assert.GreaterOrEqual(t, got.status, 500)
+		assert.GreaterOrEqual(t, got.status, 400)
 		assert.Equal(t, 0, s.effects(t), status)
 		assert.Equal(t, answer{201, "report 1", http.Header{}}, call(s.atomic(report, usual), order(t.Context(), "/reports", "k", "")))
 	}

@@ -107,25 +107,31 @@ func TestBehaviour(t *testing.T) {
 		if where.isPostgres() {
 			replicas = 3
 		}
-		var urls []string
-		for range replicas {
-			a, err := arbiter.New(where.locks(t), arbiter.Config{})
-			require.NoError(t, err)
-			server := httptest.NewServer(a)
-			t.Cleanup(func() {
-				assert.NoError(t, a.Shutdown(context.Background()))
-				server.Close()
-			})
-			urls = append(urls, server.URL)
-		}
-		var tabs atomic.Int64
-		lockstest.Run(t, func(t *testing.T) func() *locks.Manager {
-			return func() *locks.Manager {
-				client := remote.New(remote.Config{Transport: remote.WebSocket{URL: urls[int(tabs.Add(1))%replicas], Scope: t.Name()}})
-				t.Cleanup(client.Close)
-				return locks.New(client)
-			}
+		behave(t, replicas, func() arbiter.Store { return where.locks(t) })
+	})
+}
+
+// behave runs the behaviour suite with its tabs spread over replicas.
+func behave(t *testing.T, replicas int, open func() arbiter.Store) {
+	t.Helper()
+	var urls []string
+	for range replicas {
+		a, err := arbiter.New(open(), arbiter.Config{})
+		require.NoError(t, err)
+		server := httptest.NewServer(a)
+		t.Cleanup(func() {
+			assert.NoError(t, a.Shutdown(context.Background()))
+			server.Close()
 		})
+		urls = append(urls, server.URL)
+	}
+	var tabs atomic.Int64
+	lockstest.Run(t, func(t *testing.T) func() *locks.Manager {
+		return func() *locks.Manager {
+			client := remote.New(remote.Config{Transport: remote.WebSocket{URL: urls[int(tabs.Add(1))%replicas], Scope: t.Name()}})
+			t.Cleanup(client.Close)
+			return locks.New(client)
+		}
 	})
 }
 

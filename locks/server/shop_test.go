@@ -4,6 +4,7 @@ package server_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/server/idempotency"
 	"github.com/tabonce/tabonce/locks/server/postgres"
 	"github.com/tabonce/tabonce/locks/server/sqlite"
@@ -70,8 +72,17 @@ func (p place) openShop(ctx context.Context) (*shop, error) {
 	}), err
 }
 
+func user(r *http.Request) (string, error) {
+	switch r.Header.Get("Sessions") {
+	case "down":
+		return "", fmt.Errorf("%w: the session table is down", locks.ErrUnavailable)
+	case "expired":
+		return "", errors.New("the session has expired")
+	}
+	return r.Header.Get("User"), nil
+}
+
 func newShop[Tx any](store idempotency.Store[Tx], closer io.Closer, db Tx, on func(Tx) statement) *shop {
-	user := func(r *http.Request) (string, error) { return r.Header.Get("User"), nil }
 	quiet := func(opts idempotency.Options) idempotency.Options {
 		opts.Logger = slog.New(slog.DiscardHandler)
 		return opts

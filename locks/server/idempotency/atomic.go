@@ -1,33 +1,52 @@
 package idempotency
 
-import "net/http"
+import (
+	"context"
+	"crypto/sha256"
+	"net/http"
+)
+
+// transactionKey leads to the store whose transaction a handler runs in.
+type transactionKey struct{}
 
 // Atomic runs handler in the transaction that stores its response, so its
-// writes through tx happen once for each key. After a status of 500 or more, a
-// panic or a crash, both are rolled back and a retry runs afresh.
+// writes through tx happen once for each key. After a status of 400 or more, a
+// panic or a crash, both are rolled back and a retry runs afresh. An External
+// on the same store that wraps it then keeps nothing either.
 func Atomic[Tx any](store Store[Tx], principal Principal, handler func(w http.ResponseWriter, r *http.Request, tx Tx), opts Options) http.Handler {
 	g := newGate(store, principal, opts)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		g.serve(w, r, func(c *call) (response *Response, err error) {
-			err = store.Update(r.Context(), c.id, false, func(tx Tx, data []byte) (row *Row, err error) {
-				if data != nil {
-					response, err = g.repeat(c, data)
-					return nil, err
-				}
-				rec := newRecorder(g.ResponseBytes)
-				handler(rec, r, tx)
-				var fits bool
-				switch response, fits = rec.finish(); {
-				case r.Context().Err() != nil: // the handler may have stopped halfway
-					return nil, r.Context().Err()
-				case !fits:
-					response = problemf(http.StatusInternalServerError, "Response is too large", "It may have %d bytes. Nothing was done.", g.ResponseBytes)
-				case response.Status < http.StatusInternalServerError:
-					row = g.outcome(c.fingerprint, response)
-				}
-				return row, nil
-			})
-			return response, err
+	first := func(c *call) (response *Response, err error) {
+		ctx := c.request.Context()
+		err = store.Update(ctx, c.id, false, func(tx Tx, data []byte) (row *Row, err error) {
+			if data != nil {
+				response, err = g.repeatStored(c, data)
+				return nil, err
+			}
+			var fits bool
+			response, fits = g.run(context.WithValue(ctx, transactionKey{}, store), c, func(w http.ResponseWriter, r *http.Request) { handler(w, r, tx) })
+			switch {
+			case ctx.Err() != nil: // the handler may have stopped halfway
+				return nil, ctx.Err()
+			case !fits:
+				response = problemf(http.StatusInternalServerError, "Response is too large", "It may have %d bytes. Nothing was done.", g.ResponseBytes)
+			case response.Status < http.StatusBadRequest:
+				row = g.outcome(c, response)
+			}
+			return row, nil
 		})
+		return response, err
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		outer := attemptOf(r)
+		sameStore := outer != nil && outer.store == any(store)
+		response := g.serve(w, r, func(c *call, rec *record) (*Response, error) {
+			if outer.holds(rec) { // the key's record is taken, so this one goes beside it
+				sameStore, c.id, rec = true, sha256.Sum256(c.id[:]), nil
+			}
+			return g.answer(c, rec, first)
+		})
+		if sameStore && response.Status >= http.StatusBadRequest {
+			NothingHappened(r)
+		}
 	})
 }

@@ -24,40 +24,74 @@ func NewExternal[Tx any](store Store[Tx], principal Principal, opts Options) *Ex
 	return &External[Tx]{newGate(store, principal, opts)}
 }
 
-// Wrap runs next at most once for each key, and replays every outcome, 5xx too,
-// unless next calls NothingHappened. So that an effect is not cut short, next's
-// context outlives the client's connection. GET, HEAD and OPTIONS pass through.
+// Wrap runs next at most once for each key, and replays every outcome, 5xx too.
+// It keeps nothing if next calls NothingHappened, or turns the request away with
+// 401, 403, 408, 425 or 429. So that an effect is not cut short, next's context
+// outlives the client's connection. GET, HEAD and OPTIONS pass through.
 func (e *External[Tx]) Wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet || r.Method == http.MethodHead || r.Method == http.MethodOptions {
 			next.ServeHTTP(w, r)
 			return
 		}
-		e.gate.serve(w, r, func(c *call) (*Response, error) { return e.first(r, c, next) })
+		e.gate.serve(w, r, func(c *call, rec *record) (*Response, error) {
+			if attemptOf(r).holds(rec) { // an outer External guards this request already
+				return e.run(r.Context(), c, next), nil
+			}
+			return e.gate.answer(c, rec, func(c *call) (*Response, error) { return e.first(c, next) })
+		})
 	})
 }
 
-type harmlessKey struct{}
+// An attempt is one run of a handler under External. The request's context has it.
+type attempt struct {
+	store    any
+	owner    string
+	harmless atomic.Bool
+	outer    *attempt
+}
+
+type attemptKey struct{}
+
+func attemptOf(r *http.Request) *attempt {
+	a, _ := r.Context().Value(attemptKey{}).(*attempt)
+	return a
+}
+
+// holds reports whether rec is the claim of a, or of an attempt around it. Both may be nil.
+func (a *attempt) holds(rec *record) bool {
+	return a != nil && rec != nil && rec.claim != nil && (rec.claim.owner == a.owner || a.outer.holds(rec))
+}
 
 // NothingHappened tells External that the handler of r had no effect, so its
 // response is not kept and a retry runs afresh.
 func NothingHappened(r *http.Request) {
-	if harmless, ok := r.Context().Value(harmlessKey{}).(*atomic.Bool); ok {
-		harmless.Store(true)
+	if a := attemptOf(r); a != nil {
+		a.harmless.Store(true)
 	}
 }
 
-func (e *External[Tx]) first(r *http.Request, c *call, next http.Handler) (response *Response, err error) {
+// turnedAway reports whether a status says that the request was not acted on,
+// and that the same request may succeed later.
+func turnedAway(status int) bool {
+	switch status {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests:
+		return true
+	}
+	return false
+}
+
+func (e *External[Tx]) first(c *call, next http.Handler) (response *Response, err error) {
 	g, owner := e.gate, rand.Text()
 	g.inFlight.Store(c.id, owner)
-	var harmless atomic.Bool
+	this := &attempt{store: g.store, owner: owner, outer: attemptOf(c.request)}
 	var claimed bool
-	ctx := context.WithValue(context.WithoutCancel(r.Context()), harmlessKey{}, &harmless)
+	ctx := context.WithValue(context.WithoutCancel(c.request.Context()), attemptKey{}, this)
 	err = g.store.Update(ctx, c.id, false, func(_ Tx, data []byte) (row *Row, err error) {
 		if claimed = data == nil; claimed {
 			return claimRow(c, owner, g.ClaimTimeout), nil
 		}
-		response, err = g.repeat(c, data)
+		response, err = g.repeatStored(c, data)
 		return nil, err
 	})
 	if err != nil && claimed {
@@ -71,25 +105,33 @@ func (e *External[Tx]) first(r *http.Request, c *call, next http.Handler) (respo
 	final := claimRow(c, owner, 0) // stands if next panics
 	defer func() {
 		stopRenewing()
-		if harmless.Load() {
+		if this.harmless.Load() {
 			final = &Row{}
 		}
 		e.conclude(ctx, c, owner, final)
 	}()
-	rec := newRecorder(g.ResponseBytes)
-	next.ServeHTTP(rec, r.WithContext(ctx))
-	response, fits := rec.finish()
-	if !fits {
-		response = problemf(http.StatusInternalServerError, "Response is too large",
-			"The request was carried out with status %d, but a response may have only %d bytes.", response.Status, g.ResponseBytes)
+	response = e.run(ctx, c, next)
+	if final = g.outcome(c, response); turnedAway(response.Status) {
+		final = &Row{}
 	}
-	final = g.outcome(c.fingerprint, response)
 	return response, nil
+}
+
+func (e *External[Tx]) run(ctx context.Context, c *call, next http.Handler) *Response {
+	response, fits := e.gate.run(ctx, c, next.ServeHTTP)
+	switch {
+	case fits:
+		return response
+	case turnedAway(response.Status):
+		return problemf(response.Status, http.StatusText(response.Status), "The response had more than %d bytes.", e.gate.ResponseBytes)
+	}
+	return problemf(http.StatusInternalServerError, "Response is too large",
+		"The request was carried out with status %d, but a response may have only %d bytes.", response.Status, e.gate.ResponseBytes)
 }
 
 func claimRow(c *call, owner string, timeout time.Duration) *Row {
 	until := uint64(time.Now().Add(timeout).UnixMilli())
-	return &Row{Data: (&record{fingerprint: c.fingerprint, claim: &claim{c.key, owner, until}}).encode()}
+	return &Row{Data: (&record{version: recordVersion, fingerprint: c.fingerprint, claim: &claim{c.key, owner, until}}).encode()}
 }
 
 func (e *External[Tx]) renew(ctx context.Context, c *call, owner string) (stop func()) {
@@ -174,7 +216,8 @@ func (e *External[Tx]) Settle(ctx context.Context, key Key, response *Response) 
 		case response == nil:
 			return &Row{}, nil
 		default:
-			return e.gate.outcome(rec.fingerprint, response), nil
+			rec.claim, rec.response, rec.accepted = nil, *response, acceptsEncoding
+			return &Row{Data: rec.encode(), Keep: e.gate.Retention}, nil
 		}
 	})
 }

@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/url"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -16,6 +18,9 @@ const maxKeyLength = 255
 // A Key is an Idempotency-Key with all that it is scoped by.
 type Key struct {
 	Principal, Method, Path, Value string
+	// RawPath is the escaped path. It is set only if that has an escaped slash,
+	// which Path cannot tell from a plain one.
+	RawPath string
 }
 
 func (k *Key) fields(c *codec.Codec) {
@@ -28,7 +33,28 @@ func (k *Key) fields(c *codec.Codec) {
 func (k *Key) id() ID {
 	c := codec.Writer(make([]byte, 0, 128))
 	k.fields(&c)
+	if k.RawPath != "" { // so that other keys keep the ids that they were stored under
+		c.String(&k.RawPath)
+	}
 	return sha256.Sum256(c.Bytes)
+}
+
+// sentPath gives a Key's Path and RawPath as the client sent them. Behind
+// http.StripPrefix, different routes can have the same r.URL.Path.
+func sentPath(r *http.Request) (path, rawPath string) {
+	sent, err := url.ParseRequestURI(r.RequestURI)
+	if err != nil {
+		sent = r.URL
+	}
+	if !strings.Contains(strings.ToUpper(sent.RawPath), "%2F") {
+		return sent.Path, ""
+	}
+	segments := strings.Split(sent.RawPath, "/")
+	for i, segment := range segments { // clients differ in what else they escape
+		segment, _ = url.PathUnescape(segment)
+		segments[i] = url.PathEscape(segment)
+	}
+	return sent.Path, strings.Join(segments, "/")
 }
 
 // parseKey takes the header quoted, as the IETF draft has it, or bare, as most

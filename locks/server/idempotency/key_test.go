@@ -49,8 +49,10 @@ func FuzzKey(f *testing.F) {
 }
 
 func FuzzRecord(f *testing.F) {
-	f.Add((&record{claim: &claim{key: Key{"a", "POST", "/", "k"}, owner: "o", until: 1}}).encode())
-	f.Add((&record{response: Response{Status: 201, Header: http.Header{"A": {"b"}}, Body: []byte("c")}}).encode())
+	for _, version := range []uint8{1, 2} {
+		f.Add((&record{version: version, claim: &claim{key: Key{"a", "POST", "//", "k", "/%2F"}, owner: "o", until: 1}}).encode())
+		f.Add((&record{version: version, response: Response{Status: 201, Header: http.Header{"A": {"b"}}, Body: []byte("c")}}).encode())
+	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		rec, err := decode(data)
 		if err != nil {
@@ -68,6 +70,6 @@ func TestFormatOneStaysReadable(t *testing.T) {
 	rec, err := decode([]byte(stored))
 	require.NoError(t, err)
 	assert.Equal(t, Response{Status: 201, Header: http.Header{"A": {"b"}}, Body: []byte("body")}, rec.response)
-	_, err = decode([]byte("\x02" + stored[1:]))
-	assert.ErrorContains(t, err, "format 2")
+	_, err = decode([]byte("\x03" + stored[1:]))
+	assert.ErrorContains(t, err, "format 3")
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -24,6 +25,24 @@ CREATE TABLE tabonce_log (
 );
 CREATE TABLE tabonce_floor (seq bigint NOT NULL);
 INSERT INTO tabonce_floor VALUES (0)`
+
+const (
+	addFloorKey = `ALTER TABLE tabonce_floor ADD PRIMARY KEY (seq)`
+	// The timeout keeps other replicas from queueing behind a wait for a backup.
+	// The key's index needs CREATE on the schema, which an owner may have lost.
+	floorIdentity = `DO $$ BEGIN
+		IF EXISTS (SELECT FROM pg_index WHERE indrelid = 'tabonce_floor'::regclass AND indisprimary)
+			OR (SELECT relreplident = 'f' FROM pg_class WHERE oid = 'tabonce_floor'::regclass) THEN
+			RETURN;
+		END IF;
+		SET LOCAL lock_timeout = '1s';
+		BEGIN
+			` + addFloorKey + `;
+		EXCEPTION WHEN insufficient_privilege THEN
+			ALTER TABLE tabonce_floor REPLICA IDENTITY FULL;
+		END;
+	END $$`
+)
 
 const (
 	// A replica that stalls must not keep scopes locked. And the log is tiny
@@ -68,13 +87,26 @@ func OpenLocks(ctx context.Context, url string, opts LocksOptions) (*Locks, erro
 	if err != nil {
 		return nil, fmt.Errorf("open the lock store: %w", err)
 	}
+	if err := identifyFloor(ctx, pool); err != nil {
+		slog.Warn("tabonce: tabonce_floor has no primary key, so its updates fail if it is in a publication; "+
+			"as its owner, run: "+addFloorKey, "error", err)
+	}
 	return &Locks{pool: pool, listen: listen.ConnConfig, replica: rand.Text()}, nil
+}
+
+// identifyFloor lets logical replication identify the row of tabonce_floor. It is
+// not a new format: a role that may not alter the table can still use it, and so
+// can an earlier build.
+func identifyFloor(ctx context.Context, pool *pgxpool.Pool) error {
+	return inTurn(ctx, pool, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, floorIdentity)
+		return err
+	})
 }
 
 // Close closes the connections. Shut the arbiter down first.
 func (s *Locks) Close() error {
-	s.pool.Close()
-	return nil
+	return closePool(s.pool)
 }
 
 // Update implements arbiter.Store in two round trips: lock and read, then write and commit.
@@ -83,12 +115,24 @@ func (s *Locks) Update(ctx context.Context, cursors []arbiter.Cursor, decide fun
 	if err != nil {
 		return err
 	}
-	defer release(ctx, conn)
 	now, tails, err := read(ctx, conn, cursors)
 	if err != nil {
+		release(ctx, conn)
 		return err
 	}
-	return conn.SendBatch(ctx, s.commit(decide(now, tails))).Close()
+	// The commit cannot be cancelled, but the arbiter need not wait for it.
+	batch, committed := s.statements(decide(now, tails)), make(chan error, 1)
+	go func() {
+		err := commit(ctx, conn, batch)
+		release(ctx, conn)
+		committed <- err
+	}()
+	select {
+	case err := <-committed:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 func read(ctx context.Context, conn *pgxpool.Conn, cursors []arbiter.Cursor) (now time.Time, tails []arbiter.Tail, err error) {
@@ -125,7 +169,8 @@ func read(ctx context.Context, conn *pgxpool.Conn, cursors []arbiter.Cursor) (no
 	return now, tails, err
 }
 
-func (s *Locks) commit(writes []arbiter.Write) *pgx.Batch {
+// statements copies the data, since the batch may outlive Update.
+func (s *Locks) statements(writes []arbiter.Write) *pgx.Batch {
 	var (
 		batch         pgx.Batch
 		scopes, datas [][]byte
@@ -135,7 +180,7 @@ func (s *Locks) commit(writes []arbiter.Write) *pgx.Batch {
 	)
 	for _, w := range writes {
 		for _, e := range w.Append {
-			scopes, seqs, datas = append(scopes, w.Scope[:]), append(seqs, e.Seq), append(datas, e.Data)
+			scopes, seqs, datas = append(scopes, w.Scope[:]), append(seqs, e.Seq), append(datas, slices.Clone(e.Data))
 		}
 		if w.Trim > 0 {
 			batch.Queue(`DELETE FROM tabonce_log WHERE scope = $1 AND seq < $2`, w.Scope[:], w.Trim)
@@ -156,7 +201,6 @@ func (s *Locks) commit(writes []arbiter.Write) *pgx.Batch {
 	if floor > 0 { // last, since all replicas share this row
 		batch.Queue(`UPDATE tabonce_floor SET seq = greatest(seq, $1)`, floor)
 	}
-	batch.Queue(`COMMIT`)
 	return &batch
 }
 

@@ -6,14 +6,21 @@ package postgres
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-// migrationLock is the advisory lock under which replicas migrate in turn.
-const migrationLock = 0x7461626f6e6365 // "tabonce"
+const (
+	// migrationLock is the advisory lock under which replicas migrate in turn.
+	migrationLock      = 0x7461626f6e6365 // "tabonce"
+	duplicateStatement = "42P05"
+	closeTimeout       = 5 * time.Second
+)
 
 // Whatever the database's defaults: a read must see what was committed while it
 // waited for a lock, and a commit must be on disk.
@@ -28,21 +35,34 @@ func connect(ctx context.Context, url, store string, steps ...string) (*pgxpool.
 	if err != nil {
 		return nil, err
 	}
-	err = pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
-		return migrate(ctx, tx, store, steps)
-	})
-	if err != nil {
+	if err := inTurn(ctx, pool, func(tx pgx.Tx) error { return migrate(ctx, tx, store, steps) }); err != nil {
 		pool.Close()
+		if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Code == duplicateStatement {
+			err = fmt.Errorf("%w; behind a pooler, add default_query_exec_mode=cache_describe to the URL", err)
+		}
 		return nil, err
 	}
 	return pool, nil
 }
 
+// inTurn runs a change of the tables while no other replica does.
+func inTurn(ctx context.Context, pool *pgxpool.Pool, change func(pgx.Tx) error) error {
+	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1)`, migrationLock); err != nil {
+			return err
+		}
+		return change(tx)
+	})
+}
+
 func migrate(ctx context.Context, tx pgx.Tx, store string, steps []string) error {
-	if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1)`, migrationLock); err != nil {
-		return err
-	}
-	if _, err := tx.Exec(ctx, `CREATE TABLE IF NOT EXISTS tabonce_formats (store text PRIMARY KEY, version integer NOT NULL)`); err != nil {
+	// IF NOT EXISTS needs the right to create, even if the table exists.
+	const create = `DO $$ BEGIN
+		IF to_regclass('tabonce_formats') IS NULL OR has_schema_privilege(current_schema(), 'CREATE') THEN
+			CREATE TABLE IF NOT EXISTS tabonce_formats (store text PRIMARY KEY, version integer NOT NULL);
+		END IF;
+	END $$`
+	if _, err := tx.Exec(ctx, create); err != nil {
 		return err
 	}
 	var version int
@@ -67,6 +87,29 @@ func migrate(ctx context.Context, tx pgx.Tx, store string, steps []string) error
 // lockKey picks the advisory lock for a digest. Such a lock needs no row, where
 // FOR UPDATE on a missing row would lock nothing.
 func lockKey(digest []byte) int64 { return int64(binary.BigEndian.Uint64(digest)) }
+
+// commit sends batch with a COMMIT, and goes on when ctx ends. Cancelling a commit
+// that waits for a synchronous standby would not undo it, but let others read it
+// before it is replicated.
+func commit(ctx context.Context, conn *pgxpool.Conn, batch *pgx.Batch) error {
+	batch.Queue(`COMMIT`)
+	return conn.SendBatch(context.WithoutCancel(ctx), batch).Close()
+}
+
+// closePool does not wait for ever, as a commit may if its standby is gone.
+func closePool(pool *pgxpool.Pool) error {
+	closed := make(chan struct{})
+	go func() {
+		pool.Close()
+		close(closed)
+	}()
+	select {
+	case <-closed:
+		return nil
+	case <-time.After(closeTimeout):
+		return errors.New("a connection is still in use, perhaps by a commit that waits for a standby; it will be closed afterwards")
+	}
+}
 
 // release returns a connection to its pool, with no transaction left open.
 func release(ctx context.Context, conn *pgxpool.Conn) {

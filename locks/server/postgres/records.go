@@ -35,7 +35,7 @@ const (
 	sweepBatch = 1000
 )
 
-var errAborted = errors.New("the handler reported success, but one of its statements had failed")
+var errAborted = errors.New("the handler reported success, but one of its statements had failed or ended the transaction")
 
 // Tx is a transaction that a handler can use but not end.
 type Tx interface {
@@ -69,8 +69,7 @@ func (s *Records) Pool() *pgxpool.Pool { return s.pool }
 // Close closes the connections.
 func (s *Records) Close() error {
 	s.stop()
-	s.pool.Close()
-	return nil
+	return closePool(s.pool)
 }
 
 // Get implements idempotency.Store.
@@ -95,13 +94,8 @@ func (s *Records) Update(ctx context.Context, id idempotency.ID, wait bool, chan
 	if row == nil || err != nil {
 		return err
 	}
-	if conn.Conn().PgConn().TxStatus() == 'E' {
-		if !row.Refusal {
-			return errAborted
-		}
-		if _, err := conn.Exec(ctx, `ROLLBACK TO tabonce`); err != nil {
-			return err
-		}
+	if conn.Conn().PgConn().TxStatus() != 'T' {
+		return errAborted
 	}
 	var batch pgx.Batch
 	if row.Data == nil {
@@ -109,8 +103,7 @@ func (s *Records) Update(ctx context.Context, id idempotency.ID, wait bool, chan
 	} else {
 		batch.Queue(putRecord, id[:], pgtype.Interval{Microseconds: row.Keep.Microseconds(), Valid: row.Keep != 0}, row.Data)
 	}
-	batch.Queue(`COMMIT`)
-	return conn.SendBatch(ctx, &batch).Close()
+	return commit(ctx, conn, &batch)
 }
 
 func lockRecord(ctx context.Context, conn *pgxpool.Conn, id idempotency.ID, wait bool) (data []byte, err error) {
@@ -124,7 +117,6 @@ func lockRecord(ctx context.Context, conn *pgxpool.Conn, id idempotency.ID, wait
 	batch.Queue(keepAlive)
 	batch.Queue(lock, lockKey(id[:])).QueryRow(func(row pgx.Row) error { return row.Scan(&locked) })
 	batch.Queue(getRecord, id[:]).QueryRow(func(row pgx.Row) error { return row.Scan(&data) })
-	batch.Queue(`SAVEPOINT tabonce`)
 	if err = conn.SendBatch(ctx, &batch).Close(); err == nil && !locked {
 		err = idempotency.ErrInFlight
 	}
