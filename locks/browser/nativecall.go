@@ -142,6 +142,8 @@ func (c *caller) rejected(call *call, reason safejs.Value) any {
 		call.finish(nil)
 	case err.Name == "AbortError":
 		call.finish(locks.ErrStolen)
+	case err.Name == "NotSupportedError": // such as a name past WebKit's limit, which the message gives
+		call.finish(fmt.Errorf("%w: %s", locks.ErrInvalid, err.Message))
 	default:
 		call.finish(fmt.Errorf("%w: %w", locks.ErrUnavailable, err))
 	}

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { after, afterEach, before, describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { openTab, startArbiter, startFront, startServer, tempDir, waitFor } from "./harness/index.mjs";
+import { launchWebKit, openTab, startArbiter, startFront, startServer, tempDir, waitFor } from "./harness/index.mjs";
 import { loader, page, pending, setUpRig, usualRoutes } from "./helpers/rig.mjs";
 
 const rig = setUpRig();
@@ -622,6 +622,19 @@ test("lead gives up where WebAssembly can never load", async (t) => {
     const lead = () => outcome(tabonce.lead("name", { signal: AbortSignal.timeout(20_000) }, () => {}));
     assert.equal((await tab.evaluate(lead)).error, "LoadError");
   }
+});
+
+test("a key that is too long for WebKit's native locks is refused with the limit", async (t) => {
+  const webkit = await launchWebKit();
+  t.after(() => webkit.close());
+  const tab = await openTab(webkit, (await rig.site(t)).secure);
+  const [backend, longest, ...tooLong] = await tab.evaluate(() => {
+    const [key, job] = ["k".repeat(1025), () => "ran"];
+    const calls = [tabonce.backend(), tabonce.once(key.slice(1), job), tabonce.once(key, job), tabonce.lead(key, job)];
+    return Promise.all(calls.map(outcome));
+  });
+  assert.deepEqual([backend.value, longest.value?.value], ["native", "ran"]);
+  for (const { error, message } of tooLong) assert.match(`${error}: ${message}`, /^NotSupportedError: .*1024/);
 });
 
 test("tabonce.devices gives growing tokens beside native locks, and has no marker helpers", async (t) => {
