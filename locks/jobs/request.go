@@ -35,10 +35,14 @@ func (q *request) take(ctx context.Context, how locks.Options, body Task, monito
 	if q.opts.WaitTimeout > 0 {
 		monitors = append(monitors, monitor{q.opts.WaitTimeout, func(context.Context) error { return ErrWaitTimeout }})
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	stopMonitors := startMonitors(ctx, cancel, monitors)
-	defer stopMonitors() //nolint:errcheck // Request has returned the error
+	stopMonitors := func() error { return nil }
+	if len(monitors) > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		stopMonitors = startMonitors(ctx, cancel, monitors)
+		defer stopMonitors() //nolint:errcheck // Request has returned the error
+	}
 
 	var err error
 	q.lockErr = q.locks.Request(ctx, q.key, how, func(ctx context.Context, lock locks.Lock) error {
@@ -74,9 +78,6 @@ type monitor struct {
 // startMonitors passes the first error of a monitor to fail, unless stop was called
 // before. stop returns that error, so a grant and a monitor never both win.
 func startMonitors(ctx context.Context, fail context.CancelCauseFunc, monitors []monitor) (stop func() error) {
-	if len(monitors) == 0 {
-		return func() error { return nil }
-	}
 	ctx, cancel := context.WithCancel(ctx)
 	var decide sync.Once
 	var failure error
