@@ -45,6 +45,7 @@ var errorNames = []struct {
 	{jobs.ErrStorageBlocked, "StorageBlockedError"},
 	{jobs.ErrStorage, "StorageError"},
 	{locks.ErrInvalid, "NotSupportedError"},
+	{locks.ErrDeadlock, "NotSupportedError"},
 	{locks.ErrLimit, "LimitError"},
 	{remote.ErrRefused, "NotAllowedError"},
 	{locks.ErrUnavailable, "UnavailableError"},

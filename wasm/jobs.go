@@ -35,7 +35,8 @@ type call struct {
 	id      int
 	cancel  context.CancelCauseFunc
 	settled chan settlement
-	offered []byte // the stored value that the runtime has, if any
+	running context.Context // of the user's function's latest run
+	offered []byte          // the stored value that the runtime has, if any
 }
 
 // A settlement is how a run of the user's function ended.
@@ -45,9 +46,14 @@ type settlement struct {
 	obeyed bool // it threw its signal's reason
 }
 
-// start takes acrossDevices, the helper, its key, and options that are checked.
+// start takes acrossDevices, the helper, its key, options that are checked, and
+// the number of the call whose job made this one, or zero.
 func start(id int, args []safejs.Value) {
-	ctx, cancel := context.WithCancelCause(context.Background())
+	ctx := context.Background()
+	if parent := calls[jsx.Must(args[4].Int())]; parent != nil {
+		ctx = context.WithoutCancel(parent.running) // so that package locks can detect a deadlock
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
 	c := &call{id: id, cancel: cancel, settled: make(chan settlement, 1)}
 	calls[id] = c
 	go func() {
@@ -165,6 +171,7 @@ func (c *call) perform(ctx context.Context, number uint64, idempotencyKey string
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
+	c.running = ctx
 	tell(c.id, newsRun, number, idempotencyKey, hasPrevious)
 	var s settlement
 	select {

@@ -62,8 +62,8 @@ func TestEachTabHearsAnEventOnceUntilItStops(t *testing.T) {
 func TestWatchMovesOnlyForwardAlsoAcrossForget(t *testing.T) {
 	onMemory(t, func(b *browser) {
 		tab, values := b.tab("a"), b.watch(b.tab("w"))
-		var news [][]byte
-		stop := b.bus.Subscribe(func(message []byte) { news = append(news, message) })
+		var messages [][]byte
+		stop := b.bus.Subscribe(func(message []byte) { messages = append(messages, message) })
 		for _, value := range []string{"1", "2"} {
 			b.refresh(tab, jobs.RefreshOptions{}, gives(value))
 		}
@@ -72,7 +72,7 @@ func TestWatchMovesOnlyForwardAlsoAcrossForget(t *testing.T) {
 		pass(time.Minute)
 		b.refresh(tab, jobs.RefreshOptions{}, gives("3"))
 		b.refresh(tab, jobs.RefreshOptions{}, func(context.Context, jobs.Attempt) ([]byte, error) { return nil, errOwn })
-		for _, old := range news {
+		for _, old := range messages {
 			b.bus.Publish(old)
 		}
 		pass(time.Minute)

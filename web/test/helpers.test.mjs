@@ -214,6 +214,17 @@ for (const [backend, origin] of [
       await a.evaluate(() => pass("led end") ?? running);
     });
 
+    test("a job that passes its signal to a call on its own key is refused, and not left waiting", async () => {
+      const results = await a.evaluate(async () => {
+        const inner = (key) => (run) =>
+          outcome(tabonce.refresh(key, { maxAge: 0, waitTimeout: 5000, signal: run.signal }, () => "inner"));
+        const results = [await tabonce.once("nested", inner("nested")), await tabonce.once("outer", inner("other"))];
+        return results.map(({ value }) => value.value?.value ?? `${value.error}: ${value.message}`);
+      });
+      assert.match(results[0], /^NotSupportedError: .*wait on itself/);
+      assert.equal(results[1], "inner");
+    });
+
     test("a poll that fell due while the machine slept is made on waking", async (t) => {
       const tab = await rig.tab(t, site[origin]);
       await tab.evaluate(() => {

@@ -33,7 +33,7 @@ export interface Exports {
   enqueue(id: number, devices: boolean, name: string, flags: number, clientId: string | undefined): void;
   release(id: number): void;
   query(id: number, devices: boolean): void;
-  start(id: number, devices: boolean, helper: string, name: string, options: object): void;
+  start(id: number, devices: boolean, helper: string, name: string, options: object, parent: number): void;
   settle(id: number, thrown: string | null | undefined, value: Uint8Array | undefined): void;
   cancel(id: number): void;
 }

@@ -40,6 +40,6 @@ export function subscribe(
     fail: (failure) => queueMicrotask(() => fail(failure)),
     abandon: stop,
   });
-  caller.go.start(id, false, feed, key, {});
+  caller.go.start(id, false, feed, key, {}, 0);
   return stop;
 }

@@ -11,10 +11,14 @@ interface PromisedOrder extends Order {
   reject(reason: unknown): void;
 }
 
+/** The call that each running job's signal belongs to. Passing the signal on is like passing a context in Go. */
+const callOfSignal = new WeakMap<AbortSignal, number>();
+
 export function call(caller: Caller, order: Order): Promise<unknown> {
   return new Promise((resolve, reject) => {
     const { id } = new JobCall(caller, { ...order, resolve, reject });
-    caller.go.start(id, order.scope === "devices", order.helper, order.key, order.options);
+    const parent = order.signal && callOfSignal.get(order.signal);
+    caller.go.start(id, order.scope === "devices", order.helper, order.key, order.options, parent ?? 0);
   });
 }
 
@@ -96,6 +100,7 @@ class JobCall implements Call {
     else if (helper === "once") argument = { signal, attempt: number, idempotencyKey };
     else if (this.stores()) argument = withPrevious(signal, hasPrevious ? this.stored : nothing);
     this.controller = controller;
+    callOfSignal.set(signal, this.id);
     queueMicrotask(() => this.run(controller, argument));
   }
 
@@ -132,6 +137,7 @@ class JobCall implements Call {
   private settle(controller: AbortController, thrown: string | null | undefined, value?: Uint8Array): void {
     if (this.controller !== controller) return;
     this.controller = undefined;
+    callOfSignal.delete(controller.signal);
     this.caller.go.settle(this.id, thrown, value);
   }
 
