@@ -110,8 +110,16 @@ export async function contend(holder, waiter, hold = ["hold"], wait = [hold.at(-
   return [holder, waiter];
 }
 
-export const leave = (tab) => tab.page.evaluate(() => location.assign("/elsewhere.html"));
-export const goBack = (tab) => tab.page.evaluate(() => history.back());
+/** The page may be gone before it has answered the call that sends it away. */
+async function navigate(tab, go) {
+  try {
+    await tab.page.evaluate(go);
+  } catch (error) {
+    if (!/context was destroyed/.test(error.message)) throw error;
+  }
+}
+export const leave = (tab) => navigate(tab, () => location.assign("/elsewhere.html"));
+export const goBack = (tab) => navigate(tab, () => history.back());
 
 export async function leaveForTheCache(tab) {
   await tab.page.bringToFront();
