@@ -8,10 +8,15 @@ PATH=$PATH:/usr/sbin
 
 # Where to find it, and its packages on Debian, Ubuntu, Fedora, Arch and macOS.
 case $name in
+binaryen) row='wasm-opt|binaryen|binaryen|binaryen|binaryen|binaryen' ;;
 cc) row='cc|gcc libc6-dev|gcc libc6-dev|gcc|gcc|gcc' ;;
 chromium) row="${CHROMIUM:-} chromium chromium-browser google-chrome /Applications/Google*Chrome.app/Contents/MacOS/*|chromium|chromium-browser|chromium|chromium|--cask google-chrome" ;;
 etcd) row='etcd|etcd-server|etcd-server|etcd|etcd|etcd' ;;
 firefox) row="${FIREFOX:-} firefox-esr firefox|firefox-esr|firefox|firefox|firefox|--cask firefox" ;;
+llvm)
+	llvm='g++ llvm-22-dev libclang-22-dev clang-22 lld-22 libclang-rt-22-dev-wasm32'
+	row="wasm-ld-22|$llvm|$llvm|llvm22-devel clang22-devel lld22|llvm22 clang22 lld22|llvm@22 lld@22"
+	;;
 node) row='npm|nodejs npm|nodejs npm|nodejs npm|nodejs npm|node' ;;
 postgres) row='initdb /usr/lib/postgresql/*/bin/initdb|postgresql|postgresql|postgresql-server|postgresql|postgresql' ;;
 webkit) row='WebKitWebDriver|webkit2gtk-driver xvfb|webkit2gtk-driver xvfb|webkitgtk6.0 xorg-x11-server-Xvfb|webkitgtk-6.0 xorg-server-xvfb|' ;;

@@ -1,0 +1,74 @@
+// Command tinygo compiles a package to the small WASM. Run it in the root of the
+// repository, as `make build SMALL=1` does.
+//
+// It calls TinyGo as a library, since TinyGo's own command and its C libraries
+// cannot be had from the module proxy. The WASM needs no libc: it imports only
+// what web/src/runtime/tinygo.ts supplies.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/tinygo-org/tinygo/builder"
+	"github.com/tinygo-org/tinygo/compileopts"
+	"github.com/tinygo-org/tinygo/diagnostics"
+)
+
+// home is this module's folder.
+const home = "tools/tinygo"
+
+func main() {
+	out := flag.String("o", "main.wasm", "the `file` to write")
+	tags := flag.String("tags", "", "a build `tag`")
+	flag.Parse()
+	if err := compile(flag.Arg(0), *tags, *out); err != nil {
+		diagnostics.CreateDiagnostics(err).WriteTo(os.Stderr, ".")
+		os.Exit(1)
+	}
+}
+
+func compile(pkg, tag, out string) error {
+	if pkg == "" {
+		return errors.New("name the package to compile")
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	// TinyGo caches packages by their paths, so the folder is the same each time.
+	if err := prepareSources(self + "-sources"); err != nil {
+		return fmt.Errorf("preparing the sources: %w", err)
+	}
+	builtins, err := output("clang-22", "--target=wasm32-unknown-wasi", "-w", "-print-libgcc-file-name")
+	if err != nil {
+		return err
+	}
+	config, err := builder.NewConfig(&compileopts.Options{
+		Target: filepath.Join(home, "target.json"), Opt: "z", PanicStrategy: "print", Tags: []string{tag},
+		InterpTimeout: 10 * time.Minute, InterpMaxLoopIterations: 1000,
+		ExtLDFlags: []string{builtins}, SkipDWARF: true, Semaphore: make(chan struct{}, runtime.NumCPU()),
+	})
+	if err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp("", "tabonce-tinygo")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	result, err := builder.Build(pkg, out, scratch, config)
+	if err != nil {
+		return err
+	}
+	wasm, err := os.ReadFile(result.Binary)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(out, wasm, 0o644)
+}
