@@ -11,6 +11,7 @@ NODE_TEST = node --test --test-reporter=spec
 NODE_MODULES = node_modules/.package-lock.json
 GOLANGCI = $(CURDIR)/bin/tools/golangci-lint
 WASMTEST = bin/tools/wasmbrowsertest
+TINYGO = $(CURDIR)/bin/tools/tinygo
 CADDY = bin/tools/caddy
 # The packages with a file that matches $(1) and builds only for the browser.
 js_packages = $(sort $(dir $(shell grep -rlE '^//go:build js' --include='$(1)' --exclude-dir=node_modules .)))
@@ -21,14 +22,18 @@ js_packages = $(sort $(dir $(shell grep -rlE '^//go:build js' --include='$(1)' -
 run: build
 	$(BIN)/devserver $(ARGS)
 
-assets:
+# Through the environment, this also reaches the build that `npm pack` starts.
+export TABONCE_TINYGO = $(if $(SMALL),$(TINYGO))
+
+assets: $(TABONCE_TINYGO)
 	$(ASSETS) -o internal/site/built/library
 	$(ASSETS) -o internal/site/built/demo -demo
 
 build: assets
 	go build -tags embed -o $(BIN)/ ./cmd/devserver ./cmd/arbiter
 
-dist: assets need-node need-zip
+dist: SMALL = 1
+dist: $(TINYGO) assets need-node need-zip
 	tools/dist.sh $(or $(DIST),dist) $(PLATFORMS)
 
 test: test-go test-wasm test-web
@@ -91,4 +96,8 @@ $(WASMTEST): tools/wasmtest/go.sum
 # Debian's Caddy is too old to close WebSockets on a reload.
 $(CADDY): tools/caddy/go.sum tools/caddy/main.go
 	go build -C tools/caddy -o ../../$@
+	@touch $@
+
+$(TINYGO): tools/tinygo/go.sum $(wildcard tools/tinygo/*.go) | need-llvm need-binaryen
+	go build -C tools/tinygo -tags llvm22 -o $@
 	@touch $@

@@ -3,7 +3,8 @@
 //
 // The runtime and the WASM have their content's hash in their names and are
 // cached for good. The loader names them and is revalidated on each use, so a
-// browser can never pair it with another build's files.
+// new page gets the new build. A page that was opened before a deployment asks
+// for files that are gone, and is given this build's in their place.
 package assets
 
 import (
@@ -21,7 +22,10 @@ import (
 	"time"
 )
 
-var hashed = regexp.MustCompile(`-[0-9a-f]{12}\.\w+$`)
+var hashed = regexp.MustCompile(`-[0-9a-f]{12}(\.\w+)$`)
+
+// unhashed gives the name that a file has in every build. No URL has that name.
+func unhashed(name string) string { return hashed.ReplaceAllString(name, "/$1") }
 
 // contentTypes overrides the system's table, which differs between machines:
 // browsers refuse a module or a WASM file of the wrong type.
@@ -59,6 +63,7 @@ func Handler(files fs.FS, dir string) (http.Handler, error) {
 				return nil, fmt.Errorf("assets: %w", err)
 			}
 		}
+		h[unhashed(name)] = h[name]
 	}
 	if len(h) == 0 {
 		return nil, fmt.Errorf("assets: the folder %s is empty", dir)
@@ -79,14 +84,18 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "method not allowed", http.StatusMethodNotAllowed)
 		return
 	}
-	for _, v := range h[name] {
+	variants, exact := h[name]
+	if !exact && hashed.MatchString(name) {
+		variants = h[unhashed(name)]
+	}
+	for _, v := range variants {
 		if v.encoding != "" {
 			if !accepts(r, v.encoding) {
 				continue
 			}
 			header.Set("Content-Encoding", v.encoding)
 		}
-		if hashed.MatchString(name) {
+		if exact && hashed.MatchString(name) {
 			header.Set("Cache-Control", "public, max-age=31536000, immutable")
 		}
 		ext := path.Ext(name)

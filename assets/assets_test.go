@@ -85,7 +85,7 @@ func TestPagesOnAnyOriginCanLoadTheFiles(t *testing.T) {
 }
 
 func TestNothingElseIsServed(t *testing.T) {
-	for _, name := range []string{"", "../secret", wasm + ".br"} {
+	for _, name := range []string{"", "../secret", "tabonce.wasm", "other-0123456789ab.wasm", wasm + ".br"} {
 		assert.Equal(t, http.StatusNotFound, ask(t, build(""), http.MethodGet, name, nil).Code, name)
 	}
 	assert.Equal(t, http.StatusMethodNotAllowed, ask(t, build(""), http.MethodPost, wasm, nil).Code)
@@ -113,4 +113,10 @@ func ExampleHandler() {
 	mux.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/tabonce/tabonce.js", nil))
 	fmt.Println(w.Code, w.Header().Get("Cache-Control"))
 	// Output: 200 no-cache
+}
+
+func TestAnEarlierBuildsFileIsAnsweredWithThisBuilds(t *testing.T) {
+	w := ask(t, build(""), http.MethodGet, "tabonce-ffffffffffff.wasm", http.Header{"Accept-Encoding": {"br"}})
+	assert.Equal(t, http.StatusOK, w.Code)
+	assert.Equal(t, "br", w.Body.String())
 }

@@ -16,6 +16,7 @@ notices() {
 	modules='{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}'
 	{
 		echo "Go $(go env GOROOT)"
+		go list -C tools/tinygo -f "$modules" github.com/tinygo-org/tinygo/goenv
 		go list -tags embed -deps -f "$modules" $commands
 		GOOS=js GOARCH=wasm go list -deps -f "$modules" ./wasm/...
 	} | sort -u | while read -r module folder; do

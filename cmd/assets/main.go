@@ -6,6 +6,7 @@ package main
 import (
 	"context"
 	"flag"
+	"os"
 
 	"github.com/tabonce/tabonce/internal/bundle"
 	"github.com/tabonce/tabonce/internal/cli"
@@ -16,6 +17,8 @@ func main() {
 		out := flags.String("o", "tabonce", "the `folder` to write to")
 		quick := flags.Bool("quick", false, "skip brotli")
 		demo := flags.Bool("demo", false, "build the demo page instead of the library")
+		npm := flags.Bool("npm", false, "add the files that only the npm package has")
+		tinygo := flags.String("tinygo", os.Getenv("TABONCE_TINYGO"), "the `command` from tools/tinygo, for the small WASM")
 		if err := parse(); err != nil {
 			return err
 		}
@@ -23,9 +26,12 @@ func main() {
 		if err != nil {
 			return err
 		}
+		source.TinyGo = *tinygo
 		build := source.Library
 		if *demo {
 			build = source.Demo
+		} else if *npm {
+			build = source.Package
 		}
 		files, err := build(ctx)
 		if err != nil {

@@ -14,7 +14,7 @@ import (
 
 // Demo builds the demo page.
 func (s Source) Demo(ctx context.Context) (Files, error) {
-	wasm, err := s.wasm(ctx, "./wasm/demo")
+	wasm, err := s.goWASM(ctx, "./wasm/demo", "")
 	if err != nil {
 		return nil, err
 	}

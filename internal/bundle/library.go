@@ -2,6 +2,9 @@ package bundle
 
 import (
 	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -11,7 +14,25 @@ import (
 
 // Library builds the files that are served under /tabonce/.
 func (s Source) Library(ctx context.Context) (Files, error) {
-	wasm, err := s.wasm(ctx, "./wasm")
+	b, err := s.library(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return b.files, b.err
+}
+
+// A libraryBuild gathers files, and the errors on the way.
+type libraryBuild struct {
+	Source
+	files   Files
+	err     error
+	wasm    []byte
+	names   map[string]string // what web/src/build.d.ts declares
+	modules []api.Plugin
+}
+
+func (s Source) library(ctx context.Context) (*libraryBuild, error) {
+	wasm, err := s.libraryWASM(ctx, "")
 	if err != nil {
 		return nil, err
 	}
@@ -19,41 +40,47 @@ func (s Source) Library(ctx context.Context) (Files, error) {
 	if err != nil {
 		return nil, err
 	}
-	runtime, err := s.esbuild("web/src/runtime.ts", api.BuildOptions{Format: api.FormatESModule, Plugins: []api.Plugin{glue}})
-	if err != nil {
-		return nil, err
-	}
-	files := Files{}
-	names := map[string]string{
-		"WASM_FILE":    strconv.Quote("./" + files.addHashed("tabonce", ".wasm", wasm)),
-		"RUNTIME_FILE": strconv.Quote("./" + files.addHashed("runtime", ".js", runtime)),
-	}
-	if files["tabonce.js"], err = s.esbuild("web/src/tabonce.ts", api.BuildOptions{Format: api.FormatIIFE, Define: names}); err != nil {
-		return nil, err
-	}
-	if files["tabonce.mjs"], err = s.esbuild("web/src/module.ts", api.BuildOptions{Format: api.FormatESModule, Define: names}); err != nil {
-		return nil, err
-	}
-	files["tabonce.d.ts"], err = os.ReadFile(s.path("web/src/api.d.ts"))
-	return files, err
+	mark := fmt.Sprintf("tabonce %.6x", sha256.Sum256(wasm))
+	b := &libraryBuild{Source: s, files: Files{}, wasm: withCustomSection(wasm, mark), modules: []api.Plugin{glue}}
+	b.names = map[string]string{"WASM_MARK": strconv.Quote(mark), "SMALL": strconv.FormatBool(s.TinyGo != ""), "WASM_AS_SCRIPT": "false"}
+
+	b.addHashed("WASM_FILE", "tabonce", ".wasm", b.wasm)
+	b.addHashed("RUNTIME_FILE", "runtime", ".js", b.script("runtime.ts", api.FormatESModule, ""))
+	b.addHashed("WORKER_FILE", "worker", ".js", b.script("runtime.ts", api.FormatIIFE, "tabonceRuntime"))
+	b.files["tabonce.js"] = b.script("tabonce.ts", api.FormatIIFE, "")
+	b.files["tabonce.mjs"] = b.script("module.ts", api.FormatESModule, "")
+	b.files["tabonce.d.ts"] = b.read("api.d.ts")
+	return b, nil
+}
+
+// addHashed adds a file, which later scripts know by a constant.
+func (b *libraryBuild) addHashed(constant, stem, ext string, data []byte) {
+	b.names[constant] = strconv.Quote("./" + b.files.addHashed(stem, ext, data))
+}
+
+// script bundles a file of web/src. A classic script puts its exports in the variable global.
+func (b *libraryBuild) script(entry string, format api.Format, global string) []byte {
+	code, err := b.esbuild("web/src/"+entry, api.BuildOptions{
+		Format: format, GlobalName: global, Define: b.names, Plugins: b.modules, External: []string{"node:*"},
+	})
+	b.err = errors.Join(b.err, err)
+	return code
+}
+
+func (b *libraryBuild) read(name string) []byte {
+	data, err := os.ReadFile(b.path("web/src/" + name))
+	b.err = errors.Join(b.err, err)
+	return data
 }
 
 // goGlue provides the module "wasm_exec": the toolchain's own script, which must
 // match the WASM, wrapped so that it leaves the page's globals alone.
 func (s Source) goGlue(ctx context.Context) (api.Plugin, error) {
-	root, err := s.goCommand(ctx, "env", "GOROOT")
+	root, err := s.run(ctx, "go", "env", "GOROOT")
 	if err != nil {
 		return api.Plugin{}, err
 	}
 	script, err := os.ReadFile(filepath.Join(root, "lib", "wasm", "wasm_exec.js"))
-	module := "export default function (scope, Reflect) { let globalThis = scope;\n" + string(script) +
-		"\nconst fs = scope.fs; globalThis = self; }"
-	return api.Plugin{Name: "wasm_exec", Setup: func(b api.PluginBuild) {
-		b.OnResolve(api.OnResolveOptions{Filter: "^wasm_exec$"}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
-			return api.OnResolveResult{Path: args.Path, Namespace: "go"}, nil
-		})
-		b.OnLoad(api.OnLoadOptions{Filter: ".", Namespace: "go"}, func(api.OnLoadArgs) (api.OnLoadResult, error) {
-			return api.OnLoadResult{Contents: &module}, nil
-		})
-	}}, err
+	return virtualModule("wasm_exec", "export default function (scope, Reflect, realGlobal) { let globalThis = scope;\n"+
+		string(script)+"\nconst fs = scope.fs; globalThis = realGlobal; }"), err
 }

@@ -9,10 +9,11 @@ import (
 
 // Parts of WebAssembly's binary format.
 const (
-	wasmHeader   = "\x00asm\x01\x00\x00\x00"
-	dataSection  = 11
-	segmentStart = "\x00\x41" // active in memory 0, at i32.const ...
-	segmentEnd   = "\x0b"     // ... end
+	wasmHeader    = "\x00asm\x01\x00\x00\x00"
+	customSection = 0
+	dataSection   = 11
+	segmentStart  = "\x00\x41" // active in memory 0, at i32.const ...
+	segmentEnd    = "\x0b"     // ... end
 )
 
 var errFormat = errors.New("the linker's output is not in the expected WebAssembly format")
@@ -51,6 +52,11 @@ func initialMemory(section []byte) (memory []byte, err error) {
 		copy(memory[offset:], data)
 	}
 	return memory, r.err
+}
+
+// withCustomSection appends an empty section, which scripts can look for by its name.
+func withCustomSection(module []byte, name string) []byte {
+	return appendVector(append(module, customSection), appendVector(nil, []byte(name)))
 }
 
 func appendVector(out, data []byte) []byte {

@@ -1,4 +1,5 @@
-// What the loader and the runtime know of each other. They always come from one build.
+// What the loader and the runtime know of each other. A page that was opened before
+// a deployment gets the new build's runtime, so add to this and change nothing.
 
 import type { Program } from "./api";
 
@@ -63,5 +64,7 @@ export interface Settings {
 /** The exports of the runtime's file. */
 export interface Runtime {
   run(module: WebAssembly.Module): Promise<Program>;
+  /** Whether the library's WASM is of the same build. */
+  fits(module: WebAssembly.Module): boolean;
   start(module: WebAssembly.Module, settings: Settings, onExit: () => void): Promise<Library>;
 }

@@ -1,8 +1,7 @@
 // The part of the library's JavaScript that can wait until it is needed.
 
 import type { Runtime } from "./contract";
-import { run as runProgram } from "./runtime/go";
-import { start as startLibrary } from "./runtime/library";
+import { run as runProgram, standardGo } from "./runtime/go";
 
-export const run: Runtime["run"] = (module) => runProgram(module);
-export const start: Runtime["start"] = startLibrary;
+export { fits, start } from "./runtime/library";
+export const run: Runtime["run"] = (module) => runProgram(standardGo, module);

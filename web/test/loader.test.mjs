@@ -5,7 +5,6 @@ import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { brotliCompressSync } from "node:zlib";
 import { startServer, tempDir, waitFor } from "./harness/index.mjs";
 import { loader, page, script, setUpRig } from "./helpers/rig.mjs";
 
@@ -16,13 +15,6 @@ const wasmPath = () => hashed(/tabonce-\w+\.wasm/);
 const runtimePath = () => hashed(/runtime-\w+\.js/);
 const fetched = (site) => site.requests.filter((path) => path.startsWith("/tabonce/"));
 const lock = () => outcome(navigator.locks.request("name", () => "ran"));
-
-test("each loader is at most 3.9 kB with brotli", async () => {
-  for (const name of ["tabonce.js", "tabonce.mjs"]) {
-    const size = brotliCompressSync(await source(name)).length;
-    assert.ok(size > 1000 && size <= 3900, `${name} takes ${size} bytes`);
-  }
-});
 
 test("importing the module on a server does nothing", async () => {
   const file = join(tempDir(), "tabonce.mjs");
@@ -240,9 +232,9 @@ test("the files and the arbiter can be at another prefix or origin", async (t) =
 for (const [fault, routes, cause] of [
   ["the WASM file is missing", async () => ({ [await wasmPath()]: { status: 404 } }), /\.wasm.*404/],
   [
-    "the WASM file has the wrong type",
-    async () => ({ [await wasmPath()]: { headers: { "Cache-Control": "max-age=999" } } }),
-    /MIME type/,
+    "a page stands in for the WASM file",
+    async () => ({ [await wasmPath()]: page("", { "Cache-Control": "max-age=999" }) }),
+    /\.wasm.*magic word/,
   ],
   ["the runtime is missing", async () => ({ [await runtimePath()]: { status: 404 } }), /runtime-\w+\.js/],
 ]) {

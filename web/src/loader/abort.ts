@@ -9,6 +9,11 @@ export function checkSignal(signal: unknown): asserts signal is AbortSignal | un
   }
 }
 
+/** Some browsers that are too old for native locks have no `reason` either. */
+export function reasonOf(signal: AbortSignal | undefined): unknown {
+  return signal?.reason === undefined ? new DOMException("The call was aborted.", "AbortError") : signal.reason;
+}
+
 /** Calls act when the signal aborts. Returns the function that stops listening. */
 export function onAbort(signal: AbortSignal | undefined, act: () => void): () => void {
   if (!signal) return () => {};

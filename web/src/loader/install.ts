@@ -1,7 +1,8 @@
 import type { Config, Tabonce } from "../api";
 import { inBrowser } from "./client";
+import type { Included } from "./download";
 import { helper, subscribe } from "./helpers";
-import { configure, hostKey, locate, offerHost, type Places, run } from "./library";
+import { configure, hostKey, locate, offerHost, run } from "./library";
 import { installPolyfill } from "./polyfill";
 import { query, request } from "./request";
 
@@ -9,7 +10,7 @@ import { query, request } from "./request";
  * Defines `tabonce`, and `navigator.locks` if it is missing. A second loader
  * gets the first one's `tabonce`. Outside a browser nothing is defined.
  */
-export function install(places: () => Places, config: Config = {}): Tabonce {
+export function install(included: Included, script?: string, config: Config = {}): Tabonce {
   const global = globalThis as { tabonce?: Tabonce & { [hostKey]?: unknown } };
   // An element or frame named "tabonce" shows up as a global too, but not as an own property.
   if (Object.getOwnPropertyDescriptor(global, "tabonce")?.value?.[hostKey]) return global.tabonce as Tabonce;
@@ -35,7 +36,7 @@ export function install(places: () => Places, config: Config = {}): Tabonce {
     },
   };
   if (inBrowser) {
-    locate(places());
+    locate(script, included);
     configure(config);
     global.tabonce = Object.defineProperty(tabonce, hostKey, { value: offerHost });
     if (!navigator.locks) installPolyfill();

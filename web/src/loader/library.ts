@@ -1,15 +1,9 @@
 // Fetches the runtime and the WASM on first need, and keeps calls in order meanwhile.
 
 import type { Config, Program } from "../api";
-import type { Library, Runtime, Session } from "../contract";
+import type { Library, Session } from "../contract";
 import { checkClient, client, inBrowser } from "./client";
-
-/** Where the files and the arbiter are, unless configured otherwise. */
-export interface Places {
-  runtime: URL;
-  wasm: URL;
-  arbiter: URL;
-}
+import { avoidCaches, compile, type Included, importRuntime } from "./download";
 
 /** Calls use with the running library, at once if it can, or else calls fail. */
 type Host = (use: (library: Library) => void, fail: (error: Error) => void) => void;
@@ -17,23 +11,19 @@ type Host = (use: (library: Library) => void, fail: (error: Error) => void) => v
 /** Under this key, a page's `tabonce` offers its Host to frames with the same files and settings. */
 export const hostKey = Symbol.for("tabonce.host");
 
-let places: Places;
+let assets: URL;
+let included: Included;
 let arbiter: URL | undefined;
 let forceArbiter = false;
 let host: Host | undefined;
 let library: Library | undefined;
 let waiting: Parameters<Host>[] = [];
-let failures = 0;
 
-export function locate(defaults: Places): void {
-  places = defaults;
+/** Says where the files are, unless configure() does. `script` is the loader's own URL, if it is known. */
+export function locate(script: string | undefined, own: Included): void {
+  assets = absolute(script || "/tabonce/");
+  included = own;
 }
-
-export function beside(assets: string | URL): Places {
-  return { runtime: new URL(RUNTIME_FILE, assets), wasm: new URL(WASM_FILE, assets), arbiter: new URL("ws", assets) };
-}
-
-export const usualAssets = (): URL => absolute("/tabonce/");
 
 /** Resolves a URL as a link would. Some frames and workers have no URL that can serve as a base, or no origin either. */
 function absolute(url: string | URL): URL {
@@ -47,12 +37,12 @@ function absolute(url: string | URL): URL {
 export function configure(config: Config): void {
   if (!inBrowser) return;
   if (host) throw client.error("InvalidStateError", "tabonce.configure() must come before the first use.");
-  if (config.assets) places = beside(absolute(`${config.assets}`.replace(/\/?$/, "/")));
+  if (config.assets) locate(`${config.assets}`.replace(/\/?$/, "/"), { runtime: included.runtime });
   if (config.arbiter) arbiter = absolute(config.arbiter);
   forceArbiter = config.forceArbiter ?? forceArbiter;
 }
 
-const settings = () => ({ arbiter: `${arbiter ?? places.arbiter}`, forceArbiter });
+const settings = () => ({ arbiter: `${arbiter ?? new URL("ws", assets)}`, forceArbiter });
 const identity = () => JSON.stringify([WASM_FILE, RUNTIME_FILE, settings()]);
 
 /** Gives a frame this page's Host, if that is what the frame would have started for itself. */
@@ -80,7 +70,7 @@ const ownHost: Host = (use, fail) => {
   const forget = () => {
     library = undefined;
   };
-  load(places.wasm, (runtime, module) => runtime.start(module, settings(), forget)).then(
+  load(wasmUrl(), () => startLibrary(forget)).then(
     (started) => {
       library = started;
       for (const call of takeWaiting()) ownHost(...call);
@@ -105,23 +95,38 @@ export function withSession(use: (session: Session) => void, fail: (error: DOMEx
   );
 }
 
-export async function run(wasm: string | URL): Promise<Program> {
-  checkClient();
-  return load(wasm, (runtime, module) => runtime.run(module));
+const wasmUrl = () => included.wasmUrl?.() ?? new URL(WASM_FILE, assets);
+const getRuntime = () => included.runtime?.() ?? importRuntime(assets);
+
+async function startLibrary(onExit: () => void): Promise<Library> {
+  let [runtime, module] = await Promise.all([getRuntime(), included.wasm?.() ?? compile(wasmUrl())]);
+  // After a deployment the server answers with the new build, and one of the two was still at hand.
+  if (!runtime.fits(module)) {
+    avoidCaches();
+    [runtime, module] = await Promise.all([importRuntime(wasmUrl()), compile(wasmUrl())]);
+  }
+  return runtime.start(module, settings(), onExit);
 }
 
-async function load<T>(wasm: string | URL, start: (runtime: Runtime, module: WebAssembly.Module) => Promise<T>) {
+export async function run(wasm: string | URL): Promise<Program> {
+  checkClient();
+  return load(wasm, async () => {
+    const [runtime, module] = await Promise.all([getRuntime(), compile(wasm)]);
+    return runtime.run(module);
+  });
+}
+
+/** A service worker may import a script later only if it did so while it was installed. */
+export function keepRuntime(): void {
+  getRuntime().catch(console.error);
+}
+
+async function load<T>(wasm: string | URL, start: () => Promise<T>): Promise<T> {
   try {
     if (!globalThis.WebAssembly) throw new Error("this browser has no WebAssembly, or has it turned off");
-    // Browsers remember a failed import by its URL, and may have cached a bad response.
-    const importing = import(/* @vite-ignore */ /* webpackIgnore: true */ `${places.runtime}#${failures}`);
-    const compiling = fetch(wasm, { cache: failures ? "reload" : "default" }).then((response) => {
-      if (!response.ok) throw new Error(`the server answered ${response.status}`);
-      return WebAssembly.compileStreaming(response);
-    });
-    return await start(...(await Promise.all([importing, compiling])));
+    return await start();
   } catch (error) {
-    failures++;
+    avoidCaches();
     throw client.error("LoadError", `tabonce could not load ${wasm}: ${(error as Error).message}`);
   }
 }

@@ -1,7 +1,7 @@
 // request() and query() of the Web Locks spec, up to where the arbiter takes over.
 
 import type { Ask, Scope } from "../contract";
-import { checkSignal, onAbort } from "./abort";
+import { checkSignal, onAbort, reasonOf } from "./abort";
 import { checkClient, client } from "./client";
 import { withSession } from "./library";
 
@@ -37,7 +37,7 @@ export function request(scope: Scope, args: unknown[], makeLock: (ask: Ask, toke
     checkClient();
     const unsupported = whyUnsupported(ask, signal);
     if (unsupported) throw client.error("NotSupportedError", unsupported);
-    if (signal?.aborted) throw signal.reason;
+    if (signal?.aborted) throw reasonOf(signal);
 
     let over = false;
     let release: (() => void) | undefined;
@@ -48,7 +48,7 @@ export function request(scope: Scope, args: unknown[], makeLock: (ask: Ask, toke
       release?.();
       reject(reason);
     };
-    const ignoreAborts = onAbort(signal, () => end(signal?.reason));
+    const ignoreAborts = onAbort(signal, () => end(reasonOf(signal)));
     const invoke = (lock: object | null) => new Promise((settle) => settle(callback(lock)));
 
     withSession((session) => {

@@ -5,13 +5,29 @@ import type { Program } from "../api";
 import { Belongings } from "./belongings";
 
 /** The class of wasm_exec.js, with the two private members that outlive a program. */
-interface Go {
+export interface Go {
   importObject: WebAssembly.Imports;
   exit(code: number): void;
   run(instance: WebAssembly.Instance): Promise<void>;
   _resume(): void;
   _scheduledTimeouts: Map<number, number>;
 }
+
+/** All that syscall/js does to JavaScript objects goes through this. */
+export interface Access extends Pick<typeof Reflect, "set" | "apply" | "deleteProperty"> {
+  get(target: object, key: string): unknown;
+  construct(type: new () => object, args: unknown[]): object;
+}
+
+/** Makes the JavaScript side of a program. It may add to the globals that the program alone sees. */
+export type Glue = (access: Access, own: Map<string, unknown>) => Go;
+
+export const standardGo: Glue = (access, own) => {
+  const scope: Record<string, unknown> = { crypto, performance, TextEncoder, TextDecoder };
+  defineGo(scope, access, globalThis);
+  for (const key of ["fs", "process", "path"]) own.set(key, scope[key]);
+  return new (scope.Go as new () => Go)();
+};
 
 /** What Go itself exits with after a panic. */
 const crashed = 2;
@@ -20,22 +36,22 @@ const crashed = 2;
  * Starts the program, and resolves when its main function first waits. On
  * js.Global(), it alone sees the extras. onExit is called before any other code runs.
  */
-export async function run(module: WebAssembly.Module, extras: object = {}, onExit?: () => void): Promise<Program> {
+export async function run(
+  glue: Glue,
+  module: WebAssembly.Module,
+  extras: object = {},
+  onExit?: () => void,
+): Promise<Program> {
   const belongings = new Belongings();
-  const scope: Record<string, unknown> = { crypto, performance, TextEncoder, TextDecoder };
   const own = new Map<string, unknown>(Object.entries(extras));
-  // wasm_exec.js does all that syscall/js asks through Reflect, so this one sees what the program acquires.
-  defineGo(scope, {
-    get: (target: object, key: string) =>
-      target === globalThis && own.has(key) ? own.get(key) : belongings.read(target, key),
-    construct: (type: new () => object, args: unknown[]) => belongings.keep(Reflect.construct(type, args)),
+  const access: Access = {
+    get: (target, key) => (target === globalThis && own.has(key) ? own.get(key) : belongings.read(target, key)),
+    construct: (type, args) => belongings.keep(Reflect.construct(type, args)),
     set: Reflect.set,
     apply: Reflect.apply,
     deleteProperty: Reflect.deleteProperty,
-  });
-  for (const key of ["fs", "process", "path"]) own.set(key, scope[key]);
-
-  const go = new (scope.Go as new () => Go)();
+  };
+  const go = glue(access, own);
   const instance = await WebAssembly.instantiate(module, go.importObject);
 
   let running = true;

@@ -2,16 +2,21 @@ import type { Client, Library, Session, Settings } from "../contract";
 import { Bridge } from "./bridge";
 import { Caller } from "./caller";
 import { subscribe } from "./feeds";
-import { run } from "./go";
+import { run, standardGo } from "./go";
 import { call } from "./jobs";
 import { Locks } from "./locks";
+import { tinyGo } from "./tinygo";
+
+export const fits = (module: WebAssembly.Module): boolean =>
+  WebAssembly.Module.customSections(module, WASM_MARK).length > 0;
 
 /** Starts the Go library. If it ever exits, onExit is called and pending calls reject. */
 export async function start(module: WebAssembly.Module, settings: Settings, onExit: () => void): Promise<Library> {
+  if (!fits(module)) throw new Error("the WASM and the runtime are of different builds");
   const bridge = new Bridge();
   const locks = new Locks();
   let running = true;
-  await run(module, { tabonceBridge: Object.assign(bridge.go, settings) }, () => {
+  await run(SMALL ? tinyGo : standardGo, module, { tabonceBridge: Object.assign(bridge.go, settings) }, () => {
     running = false;
     onExit();
     locks.close();

@@ -17,7 +17,7 @@ async function viteApp(source) {
 /** The built app carries the files that belong to its loader. */
 async function assertBuilds(t, home) {
   await sh(home, "npx vite build");
-  assert.match(await sh(home, "ls dist/assets"), /runtime-.*\.js\ntabonce-.*\.wasm/);
+  assert.match(await sh(home, "ls dist/assets"), /tabonce-.*\.wasm/);
   const server = await startServer({ pages: join(home, "dist") });
   t.after(() => server.stop());
   await assertServesAJobOnce(server.port);

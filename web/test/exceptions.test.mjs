@@ -1,0 +1,70 @@
+// Each browser call that Go makes and that may throw. The small build has no recover, and must live through them too.
+
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { loader, page, setUpRig } from "./helpers/rig.mjs";
+
+const rig = setUpRig();
+
+/** Makes a method, getter or constructor throw until mend() is called. It runs in the page. */
+function breakCall(path, thrown) {
+  const [type, member] = path.split(".");
+  const [owner, key] = member ? [self[type].prototype, member] : [self, type];
+  const original = Object.getOwnPropertyDescriptor(owner, key);
+  self.throws = 0;
+  function fail() {
+    throws++;
+    throw { exception: new DOMException("on purpose", "UnknownError"), text: "on purpose", bigint: 1n }[thrown];
+  }
+  Object.defineProperty(owner, key, { configurable: true, ...(original.get ? { get: fail } : { value: fail }) });
+  self.mend = () => void Object.defineProperty(owner, key, original);
+}
+
+/** Goes through all the storage calls, and gives the name of the first error. */
+async function useEverything(key) {
+  const stop = tabonce.watch(key, () => {});
+  const steps = async () => {
+    await tabonce.once(key, { retention: 60_000, waitTimeout: 20_000 }, () => "value");
+    await tabonce.forget(key);
+  };
+  return (await outcome(steps().finally(stop))).error ?? "no error";
+}
+
+// The call, an origin on which it is made, and the error that the caller gets.
+const calls = [
+  ["indexedDB", "secure", "StorageError"],
+  ["IDBFactory.open", "secure", "StorageError"],
+  ["IDBDatabase.transaction", "secure", "StorageError"],
+  ["IDBTransaction.objectStore", "secure", "StorageError"],
+  ["IDBTransaction.commit", "secure", "StorageError"],
+  ["IDBObjectStore.get", "secure", "StorageError"],
+  ["IDBObjectStore.put", "secure", "StorageError"],
+  ["IDBObjectStore.delete", "secure", "StorageError"],
+  ["IDBObjectStore.getAllKeys", "secure", "no error"],
+  ["BroadcastChannel", "secure", "no error"],
+  ["BroadcastChannel.postMessage", "secure", "no error"],
+  ["BroadcastChannel", "insecure", "no error"],
+  ["WebSocket", "insecure", "UnavailableError"],
+];
+
+describe("an exception becomes an error, and the library lives on", { concurrency: 2 }, () => {
+  const cases = [
+    ...calls.map((call) => [...call, "exception"]),
+    ...["text", "bigint", "undefined"].map((thrown) => ["IDBObjectStore.put", "secure", "StorageError", thrown]),
+  ];
+  for (const [call, origin, error, thrown] of cases) {
+    test(`${call} throws ${thrown} on the ${origin} origin`, async (t) => {
+      const setUp = `<script>(${breakCall})("${call}", "${thrown}")</script>`;
+      const site = await rig.site(t, { "/": page(setUp + loader) });
+      const tab = await rig.tab(t, site[origin]);
+      assert.equal(await tab.evaluate(useEverything, "first"), error);
+      await tab.evaluate(() => until(() => throws > 0).then(mend));
+      assert.equal(await tab.evaluate(useEverything, "second"), "no error");
+      assert.equal(site.requests.filter((path) => path.endsWith(".wasm")).length, 1);
+      assert.deepEqual(
+        tab.errors.filter((text) => /exited|RuntimeError/.test(text)),
+        [],
+      );
+    });
+  }
+});
