@@ -109,7 +109,8 @@ for (const [engine, launch] of Object.entries(engines)) {
     });
 
     test("a shared worker keeps its lock until its last tab is closed", async (t) => {
-      const profile = await openProfile(t, browser, endless);
+      // WebKit may drop the worker's socket with no close frame, and then the lease has to run out.
+      const profile = await openProfile(t, browser, engine === "webkit" ? brief : endless);
       const [first, waiter] = await profile.holderAndWaiter(["inSharedWorker", "hold"]);
       const last = await profile.open();
       await last.act("inSharedWorker", "greet");
