@@ -8,6 +8,7 @@ import (
 	"github.com/hack-pad/safejs"
 
 	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/internal/page"
 	"github.com/tabonce/tabonce/locks"
 )
 
@@ -51,12 +52,13 @@ func enqueue(id int, args []safejs.Value) {
 func report(id int, e locks.Event) {
 	switch e.Type {
 	case locks.Granted:
+		running[id] = true
 		tell(id, newsGranted, e.Token)
 	case locks.Doubted: // a plain callback cannot be stopped, and its lock may well be good
 	case locks.Ended:
 		if errors.Is(e.Err, locks.ErrBusy) {
 			tell(id, newsBusy)
-		} else {
+		} else if page.Now() < page.Leaving || !running[id] { // leaving a page rejects none of its native holds
 			tell(id, newsEnded, failure(e.Err))
 		}
 	case locks.Released:
@@ -71,6 +73,7 @@ func release(id int, _ []safejs.Value) {
 		return
 	}
 	delete(tickets, id)
+	delete(running, id)
 	ticket.Release()
 }
 

@@ -4,7 +4,7 @@ import { Caller } from "./caller";
 import { subscribe } from "./feeds";
 import { run, standardGo } from "./go";
 import { call } from "./jobs";
-import { Locks } from "./locks";
+import { query, request } from "./locks";
 import { tinyGo } from "./tinygo";
 
 export const fits = (module: WebAssembly.Module): boolean =>
@@ -14,28 +14,26 @@ export const fits = (module: WebAssembly.Module): boolean =>
 export async function start(module: WebAssembly.Module, settings: Settings, onExit: () => void): Promise<Library> {
   if (!fits(module)) throw new Error("the WASM and the runtime are of different builds");
   const bridge = new Bridge();
-  const locks = new Locks();
   let running = true;
   await run(SMALL ? tinyGo : standardGo, module, { tabonceBridge: Object.assign(bridge.go, settings) }, () => {
     running = false;
     onExit();
-    locks.close();
     bridge.failAll();
   });
   if (!running || !bridge.go.enqueue) throw new Error("the program did not start");
 
   const sessions = new WeakMap<Client, Session>();
   return (client) => {
-    const session = sessions.get(client) ?? open(new Caller(client, bridge), locks);
+    const session = sessions.get(client) ?? open(new Caller(client, bridge));
     sessions.set(client, session);
     return session;
   };
 }
 
-function open(caller: Caller, locks: Locks): Session {
+function open(caller: Caller): Session {
   return {
-    request: (...args) => locks.request(caller, ...args),
-    query: (scope) => locks.query(caller, scope),
+    request: (...args) => request(caller, ...args),
+    query: (scope) => query(caller, scope),
     call: (order) => call(caller, order),
     subscribe: (...args) => subscribe(caller, ...args),
   };

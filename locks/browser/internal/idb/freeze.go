@@ -8,7 +8,7 @@ import (
 
 	"github.com/hack-pad/safejs"
 
-	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/internal/page"
 )
 
 var errFrozen = errors.New("the page was frozen")
@@ -16,7 +16,7 @@ var errFrozen = errors.New("the page was frozen")
 // A frozen page cannot go on from an update's reads to its writes, and would keep
 // the store from every other tab. So a freeze aborts the updates that are
 // reading, and none begins until the page thaws.
-var page = newFreezer()
+var updates = newFreezer()
 
 // A freezer needs no mutex: WebAssembly runs one goroutine at a time.
 type freezer struct {
@@ -26,28 +26,21 @@ type freezer struct {
 
 func newFreezer() *freezer {
 	f := &freezer{updating: map[*transaction]bool{}}
-	if document := jsx.Global("document"); jsx.Truthy(document) {
-		jsx.Listen(document, "freeze", f.freeze)
-		jsx.Listen(document, "resume", f.thaw)
-	}
+	page.WatchFreezing(f.freeze, f.thaw)
 	return f
 }
 
-func (f *freezer) freeze(safejs.Value) {
-	if f.thawed == nil {
-		f.thawed = make(chan struct{})
-	}
+func (f *freezer) freeze() {
+	f.thawed = make(chan struct{})
 	for t := range f.updating {
 		f.updating[t] = true
 		_ = t.txn.Abort() // fails only if the transaction is over
 	}
 }
 
-func (f *freezer) thaw(safejs.Value) {
-	if f.thawed != nil {
-		close(f.thawed)
-		f.thawed = nil
-	}
+func (f *freezer) thaw() {
+	close(f.thawed)
+	f.thawed = nil
 }
 
 // beginUpdate makes an update's reads. After errFrozen, call it again.

@@ -81,7 +81,7 @@ func (db *DB) Update(ctx context.Context, keys []string, change func(values []sa
 	var txn *transaction
 	var values []safejs.Value
 	err := db.begin(ctx, func(conn *connection) (err error) {
-		txn, values, err = page.beginUpdate(ctx, conn, gets(keys))
+		txn, values, err = updates.beginUpdate(ctx, conn, gets(keys))
 		return err
 	})
 	if err != nil {

@@ -1,0 +1,41 @@
+//go:build js
+
+package main
+
+import (
+	"math/rand/v2"
+	"strconv"
+
+	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/internal/page"
+)
+
+// running has the plain requests whose callbacks have been started and not ended.
+var running = map[int]bool{}
+
+// A page gives up its locks when it is left, but a plain callback cannot be told
+// to stop. So, as with native locks, a page that is left with one running must
+// not come back from the back/forward cache.
+func init() {
+	page.Watch(func(from, to page.State) {
+		switch {
+		case len(running) == 0:
+		case to == page.Left:
+			evict()
+		case from == page.Left:
+			_, _ = jsx.Global("location").Call("reload")
+		}
+	})
+}
+
+// evict sends the page a message, for which a browser discards a cached page.
+// A reload would let timers fire while it loads.
+func evict() {
+	name := "tabonce.evict." + strconv.FormatUint(rand.Uint64(), 36)
+	receiver, err := jsx.Global("BroadcastChannel").New(name)
+	if err != nil {
+		return
+	}
+	_ = receiver.Set("onmessage", jsx.Global("Boolean")) // any listener will do
+	_, _ = jsx.Must(jsx.Global("BroadcastChannel").New(name)).Call("postMessage", 0)
+}
