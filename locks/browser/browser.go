@@ -15,7 +15,10 @@ import (
 	"cmp"
 	"sync"
 
+	"github.com/hack-pad/safejs"
+
 	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/internal/page"
 	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/remote"
 )
@@ -88,23 +91,26 @@ func HasNative() bool {
 
 func openNative() locks.Backend {
 	n := newNative()
-	onPageTransition(n.suspend, n.resume)
+	onLeaving(n.suspend, n.resume)
 	return n
 }
 
 func openArbiter(opts Options, onState func(remote.State)) locks.Backend {
-	t := &transport{url: opts.URL}
-	others := &siblings{}
-	client := remote.New(remote.Config{
-		Transport: t, ClientID: opts.ClientID, AcrossDevices: opts.AcrossDevices,
-		OnState: onState, Nudge: others.nudge, WhenAwake: whenAwake,
-	})
+	t, p := &transport{url: opts.URL}, &profile{}
+	cfg := remote.Config{Transport: t, ClientID: opts.ClientID, AcrossDevices: opts.AcrossDevices, OnState: onState, WhenAwake: whenAwake}
 	if !opts.AcrossDevices {
-		t.scope = newScope(client.Reconnect)
+		t.profile, cfg.Browser = p, p
 	}
-	wake := whenAwake(client.Wake)
-	others.join(wake)
-	onPageTransition(client.Suspend, client.Resume)
-	onSignOfLife(wake)
+	client := remote.New(cfg)
+	p.client, p.wake = client, whenAwake(client.Wake)
+
+	onLeaving(client.Suspend, client.Resume)
+	page.Watch(func(_, to page.State) {
+		if client.SetFrozen(to == page.Frozen); to < page.Frozen {
+			p.wake()
+		}
+	})
+	jsx.Listen(safejs.Global(), "online", func(safejs.Value) { p.wake() })
+	p.wakeOthers = joinWakeChannel(p.wake)
 	return client
 }

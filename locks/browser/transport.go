@@ -4,9 +4,10 @@ package browser
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
-	"sync/atomic"
+	"time"
 
 	"github.com/hack-pad/safejs"
 
@@ -14,13 +15,21 @@ import (
 	"github.com/tabonce/tabonce/locks/remote"
 )
 
-// A transport is the remote.Transport of pages and workers.
-type transport struct {
-	url   string
-	scope *scope // nil across devices
+// blindDialEvery is how often a socket is tried though HTTP says that the arbiter
+// is down. Some proxies pass on nothing but WebSockets.
+const blindDialEvery = time.Minute
 
-	reached  atomic.Bool  // a socket has opened, so the URL is right
-	rebuffed atomic.Int32 // times that the arbiter answered HTTP, but no socket opened
+// A transport is the remote.Transport of pages and workers. It needs no mutex:
+// WebAssembly runs one goroutine at a time.
+type transport struct {
+	url     string
+	profile *profile // nil across devices
+
+	reached  bool      // a socket has opened, so the URL is right
+	rebuffed int       // times that the arbiter answered HTTP, but no socket opened
+	failed   time.Time // when the last socket was tried, if it did not open
+
+	fetchForbidden bool // by the page's Content-Security-Policy
 }
 
 // Dial implements remote.Transport.
@@ -36,19 +45,29 @@ func (t *transport) Dial(listener remote.Listener) remote.Conn {
 
 // serve returns why the connection ended.
 func (t *transport) serve(ctx context.Context, s *socket, listener remote.Listener) (err error) {
-	var forbidden atomic.Bool
+	var forbidden bool
 	defer jsx.Listen(safejs.Global(), "securitypolicyviolation", func(e safejs.Value) {
-		blocked := jsx.GoString(jsx.Get(e, "blockedURI"))
-		if jsx.GoString(jsx.Get(e, "disposition")) == "enforce" && strings.HasPrefix(blocked, "ws") && strings.HasPrefix(t.url, blocked) {
-			forbidden.Store(true)
+		if blocked := jsx.GoString(jsx.Get(e, "blockedURI")); jsx.GoString(jsx.Get(e, "disposition")) == "enforce" {
+			forbidden = forbidden || strings.HasPrefix(blocked, "ws") && strings.HasPrefix(t.url, blocked)
+			t.fetchForbidden = t.fetchForbidden || strings.HasPrefix(blocked, "http") && strings.HasPrefix(httpURL(t.url), blocked)
 		}
 	})()
 
-	// The socket connects while the scope is read.
+	// Browsers delay a socket by up to a minute after others have failed, but not a fetch.
+	if time.Since(t.failed) < blindDialEvery && !t.fetchForbidden {
+		if status, _, err := t.ask(ctx); err != nil {
+			return err
+		} else if status >= 500 {
+			return remote.StatusError(httpURL(t.url), status)
+		}
+	}
+	t.failed = time.Now()
+
+	// The socket connects while the lifeline opens.
 	dialErr := s.connect(t.url, listener.Received)
 	var id string
-	if t.scope != nil {
-		if id, err = t.scope.id(ctx); err != nil {
+	if t.profile != nil {
+		if id, err = t.profile.scope(ctx); err != nil {
 			return err
 		}
 	}
@@ -60,13 +79,13 @@ func (t *transport) serve(ctx context.Context, s *socket, listener remote.Listen
 	case <-ctx.Done():
 		return ctx.Err()
 	case err = <-s.ended:
-		if err = t.diagnose(ctx, err); forbidden.Load() {
+		if err = t.diagnose(ctx, err); forbidden {
 			return remote.Permanent(fmt.Errorf("the Content-Security-Policy's connect-src forbids %s", t.url))
 		}
 		return err
 	}
 
-	t.reached.Store(true)
+	t.reached, t.failed = true, time.Time{}
 	listener.Opened(id)
 	select {
 	case err = <-s.ended:
@@ -79,6 +98,23 @@ func (t *transport) serve(ctx context.Context, s *socket, listener remote.Listen
 // diagnose asks over HTTP why a socket did not open, which browsers keep secret.
 func (t *transport) diagnose(ctx context.Context, failure error) error {
 	url := httpURL(t.url)
+	status, isArbiter, err := t.ask(ctx)
+	if err != nil {
+		return fmt.Errorf("%w: %w", failure, err)
+	}
+	if !isArbiter {
+		return remote.StatusError(url, status)
+	}
+	err = fmt.Errorf("the arbiter at %s answers HTTP but no WebSocket opens: a proxy must pass on the Upgrade header", url)
+	if t.rebuffed++; t.reached || t.rebuffed < 3 { // it may have only just started
+		return err
+	}
+	return remote.Permanent(err)
+}
+
+// ask sends a plain HTTP request to the arbiter's URL.
+func (t *transport) ask(ctx context.Context) (status int, isArbiter bool, err error) {
+	url := httpURL(t.url)
 	controller := jsx.Must(jsx.Global("AbortController").New())
 	defer controller.Call("abort") //nolint:errcheck // cannot fail
 	response, err := safejs.Global().Call("fetch", url, map[string]any{"cache": "no-store", "signal": jsx.Get(controller, "signal")})
@@ -86,22 +122,8 @@ func (t *transport) diagnose(ctx context.Context, failure error) error {
 		response, err = jsx.Await(ctx, response)
 	}
 	if err != nil {
-		return fmt.Errorf("%w: %s cannot be reached", failure, url)
+		return 0, false, errors.New(url + " cannot be reached")
 	}
-
-	status := jsx.Must(jsx.Get(response, "status").Int())
-	switch {
-	case jsx.Truthy(jsx.Must(jsx.Get(response, "headers").Call("has", "Tabonce-Protocol"))):
-		err = fmt.Errorf("the arbiter at %s answers HTTP but no WebSocket opens: a proxy must pass on the Upgrade header", url)
-		if t.reached.Load() || t.rebuffed.Add(1) < 3 { // it may have only just started
-			return err
-		}
-		return remote.Permanent(err)
-	case status == 401, status == 403:
-		return remote.Permanent(fmt.Errorf("%w: %s answered %d", remote.ErrRefused, url, status))
-	case status >= 500, status == 408, status == 429, t.reached.Load(): // some proxies say 404 during a deployment
-		return fmt.Errorf("the arbiter at %s is down: the server answered %d", url, status)
-	default:
-		return remote.Permanent(fmt.Errorf("no arbiter is mounted at %s: the server answered %d", url, status))
-	}
+	isArbiter = jsx.Truthy(jsx.Must(jsx.Get(response, "headers").Call("has", "Tabonce-Protocol")))
+	return jsx.Must(jsx.Get(response, "status").Int()), isArbiter, nil
 }

@@ -17,13 +17,14 @@ import (
 	"github.com/tabonce/tabonce/locks/remote"
 )
 
-func clearSiteData(t *testing.T) {
+func deleteScope(t *testing.T) {
 	t.Helper()
-	require.NoError(t, (&idb.DB{Name: "tabonce.scope"}).Delete())
+	_, err := jsx.Await(t.Context(), eval(`new Promise(onsuccess => indexedDB.deleteDatabase("tabonce.scope").onsuccess = onsuccess)`))
+	require.NoError(t, err)
 }
 
 func TestFirstTabsAgreeOnOneScope(t *testing.T) {
-	clearSiteData(t)
+	deleteScope(t)
 	var tabs []<-chan locks.Event
 	for range 10 {
 		_, events := follow(t, openArbiter(t), locks.Options{IfAvailable: true})
@@ -38,15 +39,17 @@ func TestFirstTabsAgreeOnOneScope(t *testing.T) {
 	assert.Equal(t, 1, granted)
 }
 
-func TestOpenTabsMoveToTheNewScope(t *testing.T) {
-	_, holder := follow(t, openArbiter(t), locks.Options{})
+func TestOpenTabsRestoreADeletedScope(t *testing.T) {
+	ticket, holder := follow(t, openArbiter(t), locks.Options{})
 	require.Equal(t, locks.Granted, (<-holder).Type)
 	_, waiter := follow(t, openArbiter(t), locks.Options{})
 
-	clearSiteData(t)
-	require.ErrorIs(t, (<-holder).Err, locks.ErrLost)
-	require.Equal(t, locks.Granted, (<-waiter).Type)
-	assert.ErrorIs(t, openArbiter(t).Request(t.Context(), t.Name(), locks.Options{IfAvailable: true}, nothing), locks.ErrBusy)
+	deleteScope(t)
+	require.ErrorIs(t, openArbiter(t).Request(t.Context(), t.Name(), locks.Options{IfAvailable: true}, nothing), locks.ErrBusy)
+	assert.Empty(t, waiter)
+	ticket.Release()
+	assert.Equal(t, locks.Released, (<-holder).Type)
+	assert.Equal(t, locks.Granted, (<-waiter).Type)
 }
 
 func TestACorruptScopeIsReplacedAndANewerOneRefused(t *testing.T) {
@@ -55,7 +58,7 @@ func TestACorruptScopeIsReplacedAndANewerOneRefused(t *testing.T) {
 	}))
 	require.NoError(t, openArbiter(t).Request(t.Context(), t.Name(), locks.Options{}, nothing))
 
-	defer clearSiteData(t)
+	defer deleteScope(t)
 	require.NoError(t, (&idb.DB{Name: "tabonce.scope", Version: 2}).Open(t.Context()))
 	assert.ErrorIs(t, openArbiter(t).Request(t.Context(), t.Name(), locks.Options{}, nothing), idb.ErrNewer)
 }

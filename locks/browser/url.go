@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/internal/page"
 	"github.com/tabonce/tabonce/locks"
 )
 
@@ -14,7 +15,7 @@ import (
 func socketURL(ref string) (string, error) {
 	// The base URI of an about:blank or srcdoc frame is its parent's.
 	base := jsx.GoString(jsx.Global("document", "baseURI"))
-	if inWorker() {
+	if page.Now() == page.None {
 		base = strings.TrimPrefix(jsx.GoString(jsx.Global("location", "href")), "blob:")
 	}
 	url, err := jsx.Global("URL").New(ref, base)

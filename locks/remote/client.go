@@ -4,9 +4,12 @@
 // The client reconnects and resumes by itself. While it cannot reach the
 // arbiter, queued requests wait, and those that promise a prompt answer
 // (IfAvailable, Steal, Query) fail with locks.ErrUnavailable after three
-// seconds: "busy" is never a guess. It doubts its holds, which cancels their
-// contexts, before the arbiter could give them to another tab. That needs its
-// timers to run, so a suspended process learns of a loss only when it wakes.
+// seconds: "busy" is never a guess.
+//
+// A client with a Browser keeps its locks for as long as its tab lives. Any
+// other has a timed lease, and doubts its holds, which cancels their contexts,
+// before the arbiter could give them to another. That needs its timers to run,
+// so a suspended process learns of a loss only when it wakes.
 //
 // Programs in a browser get a Client through browser.Open. Others use New with
 // a WebSocket.
@@ -30,6 +33,10 @@ const CloseGoodbye = wire.CloseGoodbye
 // its user or its version. It comes wrapped in locks.ErrUnavailable.
 var ErrRefused = errors.New("the arbiter refused the connection")
 
+// ErrNoArbiter means that the server has no arbiter at the URL. It is final only
+// for a client that has never connected: some proxies say 404 during a deployment.
+var ErrNoArbiter = errors.New("no arbiter is mounted")
+
 var errClosed = fmt.Errorf("%w: the client is closed", locks.ErrUnavailable)
 
 // Config sets up a Client. Only Transport is required. Callbacks must not block.
@@ -42,9 +49,9 @@ type Config struct {
 	AcrossDevices bool
 	// OnState is told of each change of State.
 	OnState func(State)
-	// Nudge should make the scope's other tabs call Wake. It is called on each
-	// connection, and when the arbiter finds a tab with requests suspended.
-	Nudge func()
+	// Browser, if set, gives the client a lifeline in place of a timed lease.
+	// It cannot be used with AcrossDevices.
+	Browser Browser
 	// WhenAwake, if set, wraps the client's check of its deadlines so that it
 	// waits until the connection can be heard. A frozen page cannot hear it, yet
 	// some events still run that page's Go timers.
@@ -68,9 +75,10 @@ type Client struct {
 
 	tickets map[uint64]*ticket
 	lastID  uint64
-	lodged  int // tickets that count against the arbiter's limit
+	listed  int // tickets that count against the arbiter's limit
 
 	lease    lease
+	lifeline lifeline
 	watchdog *time.Timer // runs while there are tickets
 	check    func()      // what the watchdog calls
 
@@ -81,7 +89,7 @@ type Client struct {
 	failures int
 	lastErr  error // why the last connection ended
 
-	suspended, closed bool
+	suspended, frozen, closed bool
 }
 
 // New returns a Client that connects on first use.
@@ -90,6 +98,7 @@ func New(cfg Config) *Client {
 		cfg.ClientID = fmt.Sprintf("%016x%016x", rand.Uint64(), rand.Uint64())
 	}
 	c := &Client{cfg: cfg, tickets: map[uint64]*ticket{}, state: Idle}
+	c.lifeline.probes = map[string]time.Time{}
 	c.check = c.patrol
 	if cfg.WhenAwake != nil {
 		c.check = cfg.WhenAwake(c.patrol)
@@ -120,12 +129,9 @@ func (c *Client) Query(answer func(locks.Snapshot, error)) {
 func (c *Client) submit(t *ticket) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.lastID++
-	t.id = c.lastID
-	if t.prompt() {
+	if c.add(t); t.prompt() {
 		t.asked = time.Now()
 	}
-	c.tickets[t.id] = t
 	switch {
 	case c.closed:
 		t.end(errClosed)
@@ -135,6 +141,12 @@ func (c *Client) submit(t *ticket) {
 		c.dial()
 	}
 	c.watch()
+}
+
+func (c *Client) add(t *ticket) {
+	c.lastID++
+	t.id = c.lastID
+	c.tickets[t.id] = t
 }
 
 // State returns the condition of the connection.
@@ -149,16 +161,29 @@ func (c *Client) State() State {
 func (c *Client) Wake() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.checkLease()
+	c.closeUnneededLifeline()
 	switch {
 	case c.state == Connected:
-		c.checkLease()
+		if c.listed > 0 && c.cfg.Browser != nil { // the answer says which lifelines to check
+			c.link.send(&wire.Message{Type: wire.Renew})
+		}
 	case c.link == nil || elapsed(c.link.dialed) > c.lease.length()/8:
 		c.dial()
 	}
 }
 
+// SetFrozen tells the client that its page is about to stop running, or runs again.
+func (c *Client) SetFrozen(frozen bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.frozen = frozen
+	c.closeUnneededLifeline()
+}
+
 // Reconnect drops the connection and resumes on a new one. If the transport
-// then names another scope, holds are lost and waiters queue in that scope.
+// then names another scope, waiters queue in that scope, and holds move there
+// if the client has a lifeline and are lost if not.
 func (c *Client) Reconnect() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -196,12 +221,19 @@ func (c *Client) Close() {
 
 func (c *Client) leave(why string) {
 	c.suspended = true
+	c.endLease(errors.New(why), c.cfg.Browser != nil || c.state == Connected && c.lease.fresh())
+	c.setState(Idle)
+}
+
+// endLease gives up the lease and its lifeline. If the lease was not good to the
+// end, holds whose release is unconfirmed count as lost.
+func (c *Client) endLease(why error, good bool) {
 	if c.link != nil && c.link.opened {
 		c.link.send(&wire.Message{Type: wire.Goodbye})
 	}
-	c.forfeit(errors.New(why))
+	c.forfeit(why, good)
 	c.hangUp()
-	c.setState(Idle)
+	c.closeLifeline()
 }
 
 func (c *Client) setState(state State) {
@@ -209,10 +241,4 @@ func (c *Client) setState(state State) {
 		c.mu.Later(func() { c.cfg.OnState(state) })
 	}
 	c.state = state
-}
-
-func (c *Client) nudge() {
-	if c.cfg.Nudge != nil {
-		c.mu.Later(c.cfg.Nudge)
-	}
 }

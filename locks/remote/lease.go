@@ -20,10 +20,10 @@ var (
 	errDoubted = fmt.Errorf("%w: the arbiter could not be reached to renew the lease", locks.ErrLost)
 )
 
-// A lease is the client's view of its standing. The arbiter counts a full
-// length from when it heard a frame; the client counts from when it sent that
-// frame, starts nothing after half a length, and doubts its holds a fifth of a
-// length later.
+// A lease is what the client knows of its session with the arbiter. The arbiter
+// counts a full length from when it heard a frame. The client counts from when
+// it sent that frame, starts no callback after half a length, and takes itself
+// for cut off a fifth of a length later.
 type lease struct {
 	secret    string
 	terms     wire.Terms
@@ -36,6 +36,8 @@ func (l *lease) length() time.Duration {
 }
 
 func (l *lease) fresh() bool { return elapsed(l.confirmed) < l.length()/2 }
+
+func (l *lease) cutOff() bool { return !l.suspected.IsZero() && elapsed(l.suspected) >= l.length()/5 }
 
 // elapsed reads both clocks: the monotonic one stops while the machine sleeps,
 // and the wall clock can be set back.
@@ -53,6 +55,10 @@ func (c *Client) confirm(n uint64) {
 	}
 	c.lease.confirmed = l.unheard[news-1]
 	l.heard, l.unheard = n, l.unheard[news:]
+	if l.declared != 0 && n >= l.declared {
+		l.declared = 0
+		c.register()
+	}
 	if !c.lease.fresh() {
 		return
 	}
@@ -63,27 +69,19 @@ func (c *Client) confirm(n uint64) {
 	}
 }
 
-// forfeit accepts that the arbiter has no record of any ticket. A hold whose
-// release was never confirmed may have been lost before it.
-func (c *Client) forfeit(why error) {
-	lost := fmt.Errorf("%w: %w", locks.ErrLost, why)
+// forfeit accepts that the arbiter has no record of any ticket. Unless the lease
+// was good to the end, a hold whose release is unconfirmed may have been lost.
+func (c *Client) forfeit(why error, good bool) {
 	for _, t := range c.inOrder() {
 		switch {
-		case t.phase == held, t.phase == releasing && !c.partsInGoodStanding():
-			t.tell(locks.Event{Type: locks.Ended, Err: lost})
-			t.finish()
+		case t.phase == held, t.phase == releasing && !good:
+			t.lose(why)
 		case t.phase != waiting:
 			t.finish()
-		case t.lodged && t.ask.Steal: // it may have run, and must not run twice
-			t.end(fmt.Errorf("%w: %w", locks.ErrUnavailable, why))
 		default:
-			t.lodge(false)
+			t.unlist(why)
 		}
 	}
-}
-
-func (c *Client) partsInGoodStanding() bool {
-	return c.suspended && c.state == Connected && c.lease.fresh()
 }
 
 // watch keeps the one timer running that enforces all deadlines.
@@ -104,12 +102,14 @@ func (c *Client) patrol() {
 	c.watchdog = nil
 	c.checkDial()
 	c.checkLease()
+	c.closeUnneededLifeline()
+	c.deliverAnswers()
 	c.checkTickets()
 	c.watch()
 }
 
-// checkLease asks before it doubts, by resuming on a new connection. So a tab
-// that wakes long after its deadline still gets a moment for the answer.
+// checkLease resumes on a new connection before it takes the client for cut off.
+// So a tab that wakes long after its deadline still gets a moment for the answer.
 func (c *Client) checkLease() {
 	if c.lease.fresh() {
 		return
@@ -123,7 +123,7 @@ func (c *Client) checkLease() {
 }
 
 func (c *Client) checkTickets() {
-	doubt := !c.lease.suspected.IsZero() && elapsed(c.lease.suspected) >= c.lease.length()/5
+	doubt := c.cfg.Browser == nil && c.lease.cutOff()
 	for _, t := range c.tickets {
 		switch {
 		case t.phase == held && doubt:

@@ -4,8 +4,6 @@ package remote_test
 
 import (
 	"context"
-	"fmt"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -198,43 +196,6 @@ func TestTheFirstTabBackGivesTheOthersOneFullLease(t *testing.T) {
 	})
 }
 
-func TestTheFirstTabBackWakesAThrottledHolder(t *testing.T) {
-	for _, newcomer := range []bool{false, true} {
-		t.Run(fmt.Sprint("newcomer=", newcomer), func(t *testing.T) {
-			run(t, func(b *testbed.Bed) {
-				hidden := b.Tab()
-				holder, other := hidden.Hold("job"), b.TabWith(remote.Config{Nudge: hidden.Client.Wake})
-				if !newcomer {
-					other.Hold("other")
-				}
-				b.Kill(0)
-				b.Pass(lease)
-				hidden.Client.StopTimers()
-				b.Start(0)
-
-				waiter := other.Await("job")
-				b.Pass(3 * lease)
-				assert.True(b, holder.Holds() && waiter.Waits())
-			})
-		})
-	}
-}
-
-func TestARunningTabIsNudgedAboutAHolderThatOnlyPongs(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
-		var nudges atomic.Int32
-		cached := b.Tab()
-		cached.Hold("job")
-		b.TabWith(remote.Config{Nudge: func() { nudges.Add(1) }}).Await("job")
-		nudges.Store(0)
-		b.Pass(lease)
-		require.Zero(b, nudges.Load())
-
-		freeze(b, cached)
-		assert.Less(b, b.Until(func() bool { return nudges.Load() > 0 }), lease)
-	})
-}
-
 func TestGoodbyeFreesLocksAtOnce(t *testing.T) {
 	for name, leave := range map[string]func(*remote.Client){"Suspend": (*remote.Client).Suspend, "Close": (*remote.Client).Close} {
 		t.Run(name, func(t *testing.T) {
@@ -264,34 +225,14 @@ func TestASuspendedWaiterQueuesAgainOnResume(t *testing.T) {
 	})
 }
 
-func TestCloseCode1001FreesLocksAfterASecondAndFourRoundTrips(t *testing.T) {
-	for _, delay := range []time.Duration{time.Millisecond, 100 * time.Millisecond} {
-		run(t, func(b *testbed.Bed) {
-			tab := b.Tab()
-			tab.Delay = delay
-			b.Until(tab.Enqueue("job", locks.Options{}).Holds)
-			waiter := b.Tab().Await("job")
-			freeze(b, tab)
-			tab.Socket().GoAway()
-			assert.InDelta(b, delay+time.Second+4*2*delay, b.Until(waiter.Holds), float64(20*time.Millisecond))
-		})
-	}
-}
-
-func TestALiveTabSurvivesCloseCode1001(t *testing.T) {
+func TestCloseCode1001DoesNotShortenALease(t *testing.T) {
 	run(t, func(b *testbed.Bed) {
 		tab := b.Tab()
-		holder, waiter := tab.Hold("job"), b.Tab().Await("job")
-		tab.Set(testbed.Down)
-		b.Pass(lease / 3) // long enough for the backoff to grow
-		tab.Set(testbed.Up)
-		for range 3 {
-			b.Until(func() bool { return tab.Client.State() == remote.Connected })
-			tab.Socket().GoAway()
-			b.Settle()
-		}
-		b.Pass(3 * lease)
-		assert.True(b, holder.Holds() && waiter.Waits())
+		tab.Hold("job")
+		waiter := b.Tab().Await("job")
+		freeze(b, tab)
+		tab.Socket().GoAway()
+		assert.InDelta(b, lease, b.Until(waiter.Holds), float64(lease/10))
 	})
 }
 
@@ -300,11 +241,10 @@ func TestALossThatIsLearnedAfterTheReleaseIsReported(t *testing.T) {
 		tab := b.Tab()
 		err := tab.Request(b.Context(), "job", locks.Options{}, func(context.Context, locks.Lock) error {
 			waiter := b.Tab().Await("job")
-			tab.Socket().GoAway()
-			b.Pass(time.Millisecond)
-			tab.Set(testbed.Down)
-			b.Until(waiter.Holds) // long before this tab would doubt
-			tab.Set(testbed.Up)
+			thaw := freeze(b, tab) // so that it has no time to doubt
+			tab.Socket().Cut()
+			b.Until(waiter.Holds)
+			thaw(false)
 			return nil
 		})
 		require.ErrorIs(b, err, locks.ErrLost)

@@ -12,6 +12,7 @@ import (
 
 const (
 	firstBackoff = 100 * time.Millisecond
+	maxBackoff   = 1500 * time.Millisecond
 	dialTimeout  = 5 * time.Second
 )
 
@@ -23,23 +24,32 @@ type link struct {
 	client *Client
 	conn   Conn
 	dialed time.Time
-	opened bool
+	scope  string
+
+	opened, welcomed bool
 
 	heard   uint64      // frames that the arbiter has confirmed
 	unheard []time.Time // when each later frame was sent
 
 	withheld []*ticket // granted while the lease was not fresh
+
+	checks   // of other tabs' lifelines
+	members  wire.Message
+	declared uint64 // the frame whose confirmation shows that all holds are declared
 }
 
 // dial replaces the connection, if there is anything to connect for.
 func (c *Client) dial() {
 	c.hangUp()
 	if c.suspended || len(c.tickets) == 0 {
+		c.closeLifeline()
 		c.setState(Idle)
 		return
 	}
 	c.setState(Connecting)
+	c.openLifeline()
 	c.link = &link{client: c, dialed: time.Now()}
+	c.link.awaited, c.link.requested = map[string][]func(bool){}, map[string]check{}
 	c.link.conn = c.cfg.Transport.Dial(c.link)
 }
 
@@ -54,12 +64,11 @@ func (c *Client) hangUp() {
 	}
 }
 
-// redial replaces a connection that failed. After close code 1001 the arbiter
-// waits only a second, so the first try is immediate, or soon if that
-// connection did not last.
+// redial replaces a connection that failed. The first try is immediate, or soon
+// if that connection did not last.
 func (c *Client) redial(cause error) {
 	switch {
-	case c.state != Connected:
+	case c.state != Connected || c.link == nil:
 	case elapsed(c.link.dialed) > c.lease.length()/10:
 		c.failures = 0
 	default:
@@ -73,7 +82,7 @@ func (c *Client) redial(cause error) {
 	}
 	c.hangUp()
 	c.setState(Connecting)
-	ceiling := min(firstBackoff<<min(c.failures-2, 10), c.lease.length()/5)
+	ceiling := min(firstBackoff<<min(c.failures-2, 10), c.lease.length()/5, maxBackoff)
 	var retry *time.Timer
 	retry = time.AfterFunc(ceiling/2+rand.N(ceiling/2+1), func() {
 		c.mu.Lock()
@@ -86,21 +95,21 @@ func (c *Client) redial(cause error) {
 }
 
 // checkDial gives up on an attempt that hangs. Later attempts get longer, so
-// that a slow network gets through in the end. A holder's do not: once a
-// sibling is back, it has one lease in which to follow.
+// that a slow network gets through in the end. Those of a holder on a timed lease
+// do not: once another client is back, it has one lease in which to follow.
 func (c *Client) checkDial() {
 	if c.state != Connecting || c.link == nil {
 		return
 	}
 	took := elapsed(c.link.dialed)
-	if took > dialTimeout*time.Duration(min(c.failures+1, 4)) || took > c.lease.length()/2 && c.holding() {
+	if took > dialTimeout*time.Duration(min(c.failures+1, 4)) || c.cfg.Browser == nil && took > c.lease.length()/2 && c.has(held) {
 		c.redial(errNoAnswer)
 	}
 }
 
-func (c *Client) holding() bool {
+func (c *Client) has(phase phase) bool {
 	for _, t := range c.tickets {
-		if t.phase == held {
+		if t.phase == phase {
 			return true
 		}
 	}
@@ -115,7 +124,7 @@ func (c *Client) giveUp(err error) {
 		}
 	}
 	c.redial(err)
-	if !c.holding() {
+	if !c.has(held) {
 		c.failures = 0
 	}
 }
@@ -133,14 +142,17 @@ func (l *link) Opened(scope string) {
 	if c.link != l {
 		return
 	}
-	l.opened = true
+	l.opened, l.scope = true, scope
 	c.epoch++
 	hello := wire.Message{
-		Type: wire.Hello, Version: wire.Version, Flags: wire.AcrossDevices.If(c.cfg.AcrossDevices),
+		Type: wire.Hello, Version: wire.Timed, Flags: wire.AcrossDevices.If(c.cfg.AcrossDevices),
 		Scope: scope, Secret: c.lease.secret, Epoch: c.epoch, ClientID: c.cfg.ClientID,
 	}
+	if line := &c.lifeline; line.id != "" {
+		hello.Version, hello.Secret, hello.Token, hello.Name = wire.WithLifelines, line.id, line.token, line.former
+	}
 	for _, t := range c.inOrder() {
-		if t.lodged {
+		if t.listed {
 			hello.IDs = append(hello.IDs, t.id)
 		}
 	}
@@ -168,10 +180,16 @@ func (l *link) Closed(err error) {
 	c := l.client
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.link == l {
+		c.fail(err)
+	}
+}
+
+// fail ends the connection, and tries again unless err is permanent.
+func (c *Client) fail(err error) {
 	var permanent permanentError
 	switch {
-	case c.link != l:
-	case !errors.As(err, &permanent):
+	case !errors.As(err, &permanent), errors.Is(err, ErrNoArbiter) && c.lease.secret != "":
 		c.redial(err)
 	case errors.Is(err, locks.ErrUnavailable):
 		c.giveUp(err)

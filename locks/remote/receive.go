@@ -17,36 +17,64 @@ func (c *Client) receive(m *wire.Message) {
 		c.confirm(m.Frames)
 	case wire.Beat:
 		c.link.send(&wire.Message{Type: wire.Renew})
-	case wire.Nudge:
-		c.nudge()
+	case wire.Members:
+		c.link.members = *m
+	case wire.Check:
+		c.checkLifeline(m.Name, m.Flags.Has(wire.Asleep))
 	case wire.Refused:
 		err := errorOf(m)
-		if m.Code == wire.Forbidden || m.Code == wire.Limit { // a lease that stands meets no limit
-			c.forfeit(err)
+		// Limits refuse only new leases. A tab with a lifeline still holds its locks.
+		if c.cfg.Browser == nil && (m.Code == wire.Forbidden || m.Code == wire.Limit) {
+			c.forfeit(err, false)
 		}
 		c.giveUp(err)
 	default:
 		// An unknown id is a request that this side has finished with.
-		if t := c.tickets[m.ID]; t != nil {
+		if t := c.tickets[m.ID]; t != nil && !c.awaitChecks(t, m) {
 			t.receive(m)
 		}
 	}
 }
 
-// welcome brings the arbiter up to date. It leaves out what the arbiter has, so
-// that each connection gets further through a long backlog than the last.
 func (c *Client) welcome(m *wire.Message) {
-	if m.Secret != c.lease.secret {
-		c.forfeit(errExpired)
+	if c.cfg.Browser == nil && m.Secret != c.lease.secret {
+		c.forfeit(errExpired, false)
 	}
-	c.lease.secret, c.lease.terms, c.lastErr = m.Secret, m.Terms, nil
+	c.lease.secret, c.lease.terms, c.link.welcomed = m.Secret, m.Terms, true
+	switch {
+	case c.cfg.Browser == nil:
+		c.resume(m.IDs)
+	case c.link.place() == c.lifeline.place:
+		for _, t := range c.inOrder() {
+			if t.phase == held && !has(m.IDs, t.id) {
+				t.lose(errExpired)
+			}
+		}
+		c.resume(m.IDs)
+	default:
+		c.join(m.IDs)
+	}
+}
+
+// resume brings the arbiter up to date. It leaves out what the arbiter has, so
+// that each connection gets further through a long backlog than the last.
+func (c *Client) resume(known []uint64) {
+	c.lastErr = nil
 	c.setState(Connected)
 	for _, t := range c.inOrder() {
-		if _, known := slices.BinarySearch(m.IDs, t.id); !known || t.phase != waiting {
+		if !has(known, t.id) || t.phase != waiting {
 			t.send()
 		}
 	}
-	c.nudge() // even a new tab may be the first to be heard after an outage
+	if c.cfg.Browser != nil {
+		c.cfg.Browser.WakeOthers() // their timers may be throttled
+		c.sweep()
+	}
+}
+
+func has(ascending []uint64, id uint64) bool {
+	_, found := slices.BinarySearch(ascending, id)
+	return found
 }
 
 func (t *ticket) receive(m *wire.Message) {

@@ -42,7 +42,7 @@ func TestACutAtAnyStepLosesDoublesAndLeaksNothing(t *testing.T) {
 				})
 				require.False(t, t.Failed(), "cut at step %d", step)
 			}
-			assert.Greater(t, step, int32(25))
+			assert.Greater(t, step, int32(20))
 		})
 	}
 }

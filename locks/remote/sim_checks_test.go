@@ -13,7 +13,8 @@ import (
 	"github.com/tabonce/tabonce/locks"
 )
 
-func (h *history) checkEvents(t *testing.T) {
+func (s *sim) checkEvents(t *testing.T) {
+	h := &s.history
 	assert.Empty(t, h.disorder, "events came twice or out of order")
 	prompt := func(tab *simTab, asked, answered moment) bool {
 		deadline := asked.time.Add(3*time.Second + lease/20)
@@ -25,7 +26,10 @@ func (h *history) checkEvents(t *testing.T) {
 		} else if !errors.Is(r.err, locks.ErrStolen) && !r.granted.happened() {
 			assert.NoError(t, r.err, "%s should have waited", r.ClientID)
 		}
-		if r.tab.sheltered && r.ended.tick < r.releasing.tick {
+		if r.tab.HasLifeline() {
+			assert.False(t, r.doubted.happened(), "%s was doubted", r.ClientID)
+		}
+		if r.tab.HasLifeline() && !r.left.happened() || r.tab.sheltered && r.ended.tick < r.releasing.tick {
 			assert.NotErrorIs(t, r.err, locks.ErrLost, "%s was taken from a live holder", r.ClientID)
 		}
 	}
@@ -34,18 +38,33 @@ func (h *history) checkEvents(t *testing.T) {
 	}
 }
 
-// checkExclusion holds in real time, which linearizability does not ask for:
-// a holder is warned before its successor starts, and no grant starts late.
-func (h *history) checkExclusion(t *testing.T) {
+// checkOneHolder is the promise of lifelines. A callback runs until it returns or
+// its tab is gone, whatever it is told, and only a steal lets another run beside it.
+func (h *history) checkOneHolder(t *testing.T) {
+	for _, first := range h.requests {
+		for _, second := range h.requests {
+			overlap := first.granted.happened() && first.granted.tick < second.granted.tick &&
+				second.granted.tick < earliest(first.releasing, first.left, first.buried).tick
+			if overlap && first.conflictsWith(second) && first.tab.HasLifeline() && second.tab.HasLifeline() &&
+				!h.mayBeStolen(first, second.granted) && !h.mayBeStolen(second, second.granted) {
+				t.Errorf("%s ran beside %s", second.ClientID, first.ClientID)
+			}
+		}
+	}
+}
+
+// checkWarnings is the promise of a timed lease: a holder is warned before its
+// successor starts, and no grant starts late.
+func (h *history) checkWarnings(t *testing.T) {
 	for _, older := range h.requests {
 		for _, newer := range h.requests {
-			if !older.conflictsWith(newer) || older.token == 0 || older.token >= newer.token {
+			if !older.conflictsWith(newer) || older.token == 0 || older.token >= newer.token || older.tab.HasLifeline() && newer.tab.HasLifeline() {
 				continue
 			}
 			stopped := earliest(older.doubted, older.ended, older.releasing, older.buried)
 			switch {
 			case stopped.tick < newer.granted.tick:
-			case older.tab.wentAway || h.mayBeStolen(older, newer.granted): // the documented limits
+			case h.mayBeStolen(older, newer.granted):
 			case older.granted.tick > newer.granted.tick:
 				t.Errorf("%s started after its successor %s", older.ClientID, newer.ClientID)
 			case !older.tab.pausedBetween(newer.granted.time.Add(-lease/2), newer.granted.time):
@@ -66,9 +85,13 @@ func (h *history) mayBeStolen(victim *request, by moment) bool {
 	})
 }
 
-func (h *history) checkTokens(t *testing.T) {
-	for _, r := range h.requests {
-		for _, later := range h.requests {
+func (s *sim) checkTokens(t *testing.T) {
+	// A new store knows only its clock, and the tokens of the tabs that are alive.
+	if s.changedStore && s.setClockBack {
+		return
+	}
+	for _, r := range s.requests {
+		for _, later := range s.requests {
 			if r == later || r.token == 0 || later.token == 0 {
 				continue
 			}

@@ -10,7 +10,7 @@ import (
 
 func (s *sim) injectFault(i int) {
 	tab := s.tabs[i]
-	switch s.IntN(12) {
+	switch s.IntN(15) {
 	case 0:
 		s.cut(tab)
 	case 1, 2:
@@ -31,6 +31,10 @@ func (s *sim) injectFault(i int) {
 		s.restart(s.IntN(len(s.stopped)))
 	case 11:
 		s.breakDisk()
+	case 12:
+		s.reloadProxy()
+	case 13, 14:
+		s.changeStore(s.IntN(len(s.stopped)))
 	}
 }
 
@@ -75,19 +79,55 @@ func (s *sim) stall(tab *simTab) {
 
 func (s *sim) goAway(tab *simTab) {
 	if s.permit(tab, 0, "closes with 1001") {
-		tab.wentAway = true
 		tab.Socket().GoAway()
 	}
 }
 
+func (s *sim) reloadProxy() {
+	if s.permit(nil, 0, "a proxy closes every socket with 1001") {
+		for _, tab := range s.tabs {
+			tab.Socket().GoAway()
+		}
+	}
+}
+
+// changeStore moves a replica to another store for a while. Among several
+// replicas that splits the store. An only replica may lose its own for good.
+func (s *sim) changeStore(i int) {
+	d := s.duration()
+	if !s.storeFaults || s.stopped[i] || !s.permit(nil, d+lease, "a replica is on another store") {
+		return
+	}
+	s.changedStore = true
+	s.Kill(i)
+	if len(s.stopped) == 1 && s.chance(2) {
+		s.Disk = testbed.NewDisk(false)
+		s.Disk.Set(s.disk)
+		s.Start(i)
+		return
+	}
+	s.stopped[i] = true
+	s.StartOn(i, s.otherDisk)
+	s.after(d, func() {
+		s.note("a replica is back on its store")
+		s.stopped[i] = false
+		s.Kill(i)
+		s.Start(i)
+	})
+}
+
 func (s *sim) freeze(tab *simTab) {
 	if d := s.duration(); !tab.frozen && s.permit(tab, d, "freezes") {
+		if s.chance(2) { // a page that is only blocked gets no warning
+			tab.Client.SetFrozen(true)
+		}
 		thaw := freeze(s.Bed, tab.Tab)
 		tab.frozen = true
 		tab.pauses = append(tab.pauses, [2]time.Time{time.Now(), time.Now().Add(d)})
 		s.after(d, func() {
 			s.note("%s thaws", tab.name)
 			tab.frozen, tab.pauses[len(tab.pauses)-1][1] = false, time.Now()
+			tab.Client.SetFrozen(false)
 			thaw(s.chance(2))
 		})
 	}
@@ -125,7 +165,7 @@ func (s *sim) unplug(tab *simTab, outage testbed.Condition, d time.Duration) {
 
 func (s *sim) suspend(tab *simTab) {
 	if d := s.duration(); !tab.sheltered && !tab.frozen && s.permit(tab, d, "is suspended") {
-		s.locked(func() { s.forfeit(tab) })
+		s.leave(tab)
 		tab.Client.Suspend()
 		s.after(d, func() { tab.Post(tab.Client.Resume) })
 	}
@@ -135,6 +175,7 @@ func (s *sim) crash(i int) {
 	if tab := s.tabs[i]; !tab.sheltered && !tab.frozen && tab.outages == 0 && s.permit(tab, 0, "crashes") {
 		freeze(s.Bed, tab.Tab)
 		s.bury(tab)
+		tab.Die()
 		pick(s, tab.Socket().Cut, tab.Socket().GoAway, func() { tab.Set(testbed.Silent) })()
 		s.open(i)
 	}
@@ -175,7 +216,7 @@ func (s *sim) breakDisk() {
 	case "slow":
 		faults.Latency = s.upTo(lease / 40)
 	default:
-		faults.Skew = -time.Minute
+		faults.Skew, s.setClockBack = -time.Minute, true
 	}
 	if s.diskFault || !s.permit(nil, d, "the store is "+how) {
 		return

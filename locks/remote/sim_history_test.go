@@ -23,7 +23,6 @@ type history struct {
 	start    time.Time
 	ticks    int64
 	story    strings.Builder
-	watched  []*simTab
 	requests []*request
 	queries  []*query
 	disorder []string // events that came twice, or after Released
@@ -54,9 +53,9 @@ type simTab struct {
 	name      string
 	sheltered bool
 
-	frozen, crashed, wentAway bool
-	outages                   int
-	pauses                    [][2]time.Time
+	frozen, crashed bool
+	outages         int
+	pauses          [][2]time.Time
 
 	secret string
 	// Each barrier is a call and its answer: by the second, the arbiter had
@@ -69,12 +68,14 @@ type request struct {
 	tab       *simTab
 	ticket    locks.Ticket
 
-	asked, granted, doubted, ended, releasing, released, buried moment
+	asked, granted, doubted, ended, releasing, released, left, buried moment
 
 	token     uint64
 	err       error
 	trips     []trip
-	confirmed bool // the arbiter answered its release
+	id        uint64 // on the wire
+	refused   bool   // as busy, which its tab may be holding back
+	confirmed bool   // the arbiter answered its release
 }
 
 // A trip is a request's time under one lease. A waiter whose tab loses its
@@ -114,12 +115,14 @@ func (h *history) mark(format string, args ...any) moment {
 // watch notes what callers are not told: when a request leaves the tab, and
 // when the tab's lease turns out to be over.
 func (h *history) watch(tab *simTab) {
-	h.locked(func() { h.watched = append(h.watched, tab) })
 	tab.Tap = func(m wire.Message) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		if m.Type == wire.Request {
-			h.send(m.ClientID)
+			h.send(m)
+		}
+		for _, r := range h.requests {
+			r.refused = r.refused || m.Code == wire.Busy && r.tab == tab && r.id == m.ID
 		}
 		if m.Type != wire.Welcome {
 			return
@@ -133,19 +136,29 @@ func (h *history) watch(tab *simTab) {
 	}
 }
 
-func (h *history) send(id string) {
+func (h *history) send(m wire.Message) {
 	for _, r := range h.requests {
-		if r.ClientID == id && !r.underway() {
-			r.trips = append(r.trips, trip{sent: h.mark("\t%s is sent", id)})
+		if r.ClientID != m.ClientID {
+			continue
+		}
+		if r.refused { // the holder turned out to be gone, and this try is the one that counts
+			r.trips, r.refused = r.trips[:len(r.trips)-1], false
+		}
+		if r.id = m.ID; !r.underway() {
+			r.trips = append(r.trips, trip{sent: h.mark("\t%s is sent", r.ClientID)})
 		}
 	}
 }
 
-func (h *history) wakeAll() {
-	var tabs []*simTab
-	h.locked(func() { tabs = h.watched })
-	for _, tab := range tabs {
-		tab.Post(tab.Client.Wake)
+// leave notes that the tab's page was left, which ends its callbacks.
+func (h *history) leave(tab *simTab) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.forfeit(tab)
+	for _, r := range h.requests {
+		if r.tab == tab && r.granted.happened() && !r.left.happened() {
+			r.left = moment{h.ticks, time.Now()}
+		}
 	}
 }
 

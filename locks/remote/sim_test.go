@@ -47,11 +47,12 @@ func TestSimulation(t *testing.T) {
 			}()
 			testbed.RunReplicas(t, len(s.stopped), arbiter.Config{Retention: simRetention}, s.play)
 			s.checkEvents(t)
-			s.checkExclusion(t)
+			s.checkOneHolder(t)
+			s.checkWarnings(t)
 			s.checkTokens(t)
-			// A power cut may bring back a released lock until its tab resumes:
-			// safe, but not in the spec.
-			if !s.lostPower {
+			// A power cut may bring back a released lock until its tab resumes, and
+			// another store puts waiters in another order: safe, but not in the spec.
+			if !s.lostPower && !s.changedStore {
 				s.checkAgainstSpec(t)
 			}
 		})
@@ -72,10 +73,16 @@ type sim struct {
 	shelter bool
 	calm    time.Time
 
-	nudges, powerCuts    bool
-	disk                 testbed.Faults // when it is working
-	stopped              []bool         // for each replica
-	diskFault, lostPower bool
+	profile   *testbed.Profile
+	lifelines int // the first so many tabs have one
+
+	storeFaults, changedStore bool
+	otherDisk                 *testbed.Disk // keeps what it had between its turns
+
+	powerCuts                          bool
+	disk                               testbed.Faults // when it is working
+	stopped                            []bool         // for each replica
+	diskFault, lostPower, setClockBack bool
 }
 
 type repair struct {
@@ -86,7 +93,9 @@ type repair struct {
 func newSim(seed uint64) *sim {
 	s := &sim{Rand: rand.New(rand.NewPCG(seed, 0))}
 	s.stopped = make([]bool, pick(s, 1, 1, 2, 3))
-	s.shelter, s.nudges, s.disk.NoHints = s.chance(2), s.chance(2), s.chance(2)
+	s.shelter, s.disk.NoHints = s.chance(2), s.chance(2)
+	s.lifelines = pick(s, 0, 3, 4, 4)
+	s.storeFaults = s.lifelines == len(s.tabs) && s.chance(2) // a timed lease is only as good as its store
 	s.powerCuts = len(s.stopped) == 1 && s.chance(4)
 	return s
 }
@@ -99,7 +108,9 @@ func (s *sim) upTo(most time.Duration) time.Duration { return time.Duration(s.In
 
 func (s *sim) play(b *testbed.Bed) {
 	s.Bed, s.start = b, time.Now()
-	s.note("replicas=%d shelter=%v nudges=%v %+v", len(s.stopped), s.shelter, s.nudges, s.disk)
+	s.profile, s.otherDisk = b.Profile(), testbed.NewDisk(true)
+	s.profile.Deaf = s.chance(3)
+	s.note("replicas=%d shelter=%v lifelines=%d deaf=%v %+v", len(s.stopped), s.shelter, s.lifelines, s.profile.Deaf, s.disk)
 	s.Disk.Set(s.disk)
 	for i := range s.tabs {
 		s.open(i)
@@ -125,10 +136,11 @@ func (s *sim) open(i int) {
 			s.query(tab)
 		}
 	}}
-	if s.nudges {
-		cfg.Nudge = s.wakeAll
+	if i < s.lifelines {
+		tab.Tab = s.profile.TabWith(cfg)
+	} else {
+		tab.Tab = s.TabWith(cfg)
 	}
-	tab.Tab = s.TabWith(cfg)
 	tab.Delay = s.upTo(pick(s, time.Millisecond, 40*time.Millisecond))
 	s.opened++
 	s.watch(tab)
@@ -205,7 +217,8 @@ func (s *sim) checkNothingIsLeft() {
 	}
 	s.advance(2 * lease)
 	left := len(s.Disk.Logs()) // too long to print
-	assert.Zero(s, left, "the scope is left in the store")
+	assert.True(s, left == 0 || s.profile.Scope() != testbed.Scope, "the scope is left in the store")
+	assert.True(s, s.profile.Scope() == testbed.Scope || s.changedStore || s.lostPower, "the browser took itself for a copy")
 	for i := range s.stopped {
 		assert.Zero(s, s.Arbiter(i).Stats().Connections, "connections are left")
 		assert.Zero(s, reflect.ValueOf(s.Arbiter(i)).Elem().FieldByName("scopes").Len(), "the scope is left in a cache")

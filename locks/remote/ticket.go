@@ -31,7 +31,7 @@ type ticket struct {
 	answer func(locks.Snapshot, error)
 
 	phase  phase
-	lodged bool // sent under this lease, and to be kept on a resume
+	listed bool // sent under this lease, and to be kept on a resume
 	token  uint64
 
 	asked   time.Time // of a prompt ticket
@@ -75,47 +75,66 @@ func (t *ticket) Release() {
 	if t.phase == dropping && (c.state != Connected || t.overdue) {
 		t.tell(locks.Event{Type: locks.Released})
 	}
+	c.closeUnneededLifeline()
 }
 
 // send tells a connected arbiter what the ticket needs of it.
 func (t *ticket) send() {
 	c := t.client
 	switch {
-	case c.state != Connected || t.phase == held:
-	case t.answer != nil:
-		c.link.send(&wire.Message{Type: wire.Query, ID: t.id})
+	case c.link == nil || !c.link.welcomed || t.phase == held:
 	case t.phase != waiting:
 		c.link.send(&wire.Message{Type: wire.Release, ID: t.id, Flags: wire.Held.If(t.phase == releasing)})
+	case c.state != Connected:
+	case t.answer != nil:
+		c.link.send(&wire.Message{Type: wire.Query, ID: t.id})
 	default:
-		m := wire.Message{Type: wire.Request, ID: t.id, Flags: wire.FlagsOf(t.ask.Options), Name: t.ask.Name, ClientID: t.ask.ClientID}
-		if !t.lodged {
-			if limit := c.lease.terms.Exceeded(&m, c.lodged); limit != "" {
+		m := t.message(wire.Request)
+		if !t.listed {
+			if limit := c.lease.terms.Exceeded(&m, c.listed); limit != "" {
 				t.end(fmt.Errorf("%w: %s", locks.ErrLimit, limit))
 				return
 			}
-			t.lodge(true)
+			t.list(true)
 		}
 		c.link.send(&m)
 	}
 }
 
-func (t *ticket) lodge(lodged bool) {
-	switch {
-	case lodged && !t.lodged:
-		t.client.lodged++
-	case !lodged && t.lodged:
-		t.client.lodged--
+func (t *ticket) message(kind wire.Type) wire.Message {
+	return wire.Message{Type: kind, ID: t.id, Flags: wire.FlagsOf(t.ask.Options), Name: t.ask.Name, ClientID: t.ask.ClientID}
+}
+
+// unlist accepts that the arbiter no longer has a waiting ticket, which will be sent again.
+func (t *ticket) unlist(why error) {
+	if t.listed && t.ask.Steal { // it may have run, and must not run twice
+		t.end(fmt.Errorf("%w: %w", locks.ErrUnavailable, why))
 	}
-	t.lodged = lodged
+	t.list(false)
+}
+
+func (t *ticket) lose(why error) {
+	t.tell(locks.Event{Type: locks.Ended, Err: fmt.Errorf("%w: %w", locks.ErrLost, why)})
+	t.finish()
+}
+
+func (t *ticket) list(listed bool) {
+	switch {
+	case listed && !t.listed:
+		t.client.listed++
+	case !listed && t.listed:
+		t.client.listed--
+	}
+	t.listed = listed
 }
 
 // grant starts the hold. A grant that may be old, because the lease is not
 // known to be good, waits for the next confirmation.
 func (t *ticket) grant(token uint64) {
-	if t.phase != waiting || !t.lodged {
+	if t.phase != waiting || !t.listed {
 		return
 	}
-	t.token = token
+	t.token, t.client.lifeline.token = token, max(token, t.client.lifeline.token)
 	if c := t.client; !c.lease.fresh() {
 		c.link.withheld = append(c.link.withheld, t)
 		return
@@ -134,12 +153,12 @@ func (t *ticket) rob() {
 
 // drop withdraws the ticket from the arbiter, if it ever got there.
 func (t *ticket) drop() {
-	if !t.lodged {
+	if !t.listed {
 		t.finish()
 		return
 	}
 	t.phase = dropping
-	t.lodge(false)
+	t.list(false)
 	t.send()
 }
 
@@ -168,7 +187,7 @@ func (t *ticket) finish() {
 
 func (t *ticket) forget() {
 	t.phase = done
-	t.lodge(false)
+	t.list(false)
 	delete(t.client.tickets, t.id)
 }
 

@@ -1,5 +1,7 @@
 package remote
 
+import "fmt"
+
 // A Transport makes connections to the arbiter. No method of it or of a Conn
 // may block, or call the Listener before it returns.
 type Transport interface {
@@ -31,3 +33,16 @@ func Permanent(err error) error { return permanentError{err} }
 type permanentError struct{ error }
 
 func (e permanentError) Unwrap() error { return e.error }
+
+// StatusError is the error for Listener.Closed when url answers with an HTTP
+// status in place of a WebSocket.
+func StatusError(url string, status int) error {
+	switch {
+	case status == 401, status == 403:
+		return Permanent(fmt.Errorf("%w: %s answered %d", ErrRefused, url, status))
+	case status >= 500, status == 408, status == 429:
+		return fmt.Errorf("the arbiter at %s is down: the server answered %d", url, status)
+	default:
+		return Permanent(fmt.Errorf("%w at %s: the server answered %d", ErrNoArbiter, url, status))
+	}
+}

@@ -57,8 +57,8 @@ func (s *socket) serve(ctx context.Context, w WebSocket, listener Listener) erro
 	//nolint:bodyclose // Dial closes it.
 	conn, response, err := websocket.Dial(ctx, w.URL, &websocket.DialOptions{HTTPClient: w.HTTPClient, HTTPHeader: w.Header})
 	if err != nil {
-		if response != nil && response.StatusCode < 500 && response.StatusCode != http.StatusTooManyRequests {
-			return Permanent(fmt.Errorf("no arbiter at %s: it answered %s", w.URL, response.Status))
+		if response != nil {
+			return StatusError(w.URL, response.StatusCode)
 		}
 		return err
 	}

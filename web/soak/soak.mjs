@@ -1,6 +1,7 @@
-// Eight tabs run every job while tabs are reloaded, crashed and frozen, connections are cut and the server is killed.
+// Eight tabs run every job while tabs, connections, a proxy, the arbiter and its store all fail.
 // Usage: make soak ARGS="--minutes 10 --native"
 import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import * as harness from "../test/harness/index.mjs";
@@ -8,6 +9,7 @@ import { overlaps, startWitness } from "./witness.mjs";
 
 const TABS = 8;
 const DAY = 3_000;
+const LEASE = 4_000;
 const JOBS = ["cache", "report", "poll", "plain"];
 const { sleep, waitFor } = harness;
 
@@ -18,18 +20,36 @@ const duration = Number(flags.minutes) * 60_000;
 assert.ok(duration >= 30_000, "--minutes must be a number, 0.5 or more");
 
 process.env.GOFLAGS = `${process.env.GOFLAGS ?? ""} -tags=embed`;
-const port = await harness.freePort();
-const direct = `http://127.0.0.1:${port}`;
-const server = await harness.startProcess(
-  await harness.buildGo("./web/soak/server"),
-  ["-http", `${port}`, "-data", harness.tempDir(), "-static", join(harness.root, "web/soak/page")],
-  { url: `${direct}/healthz` },
-);
-const [proxy, witness, browser] = await Promise.all([
-  harness.startProxy(port),
+const command = await harness.buildGo("./web/soak/server");
+
+async function startServer() {
+  const [port, data] = [await harness.freePort(), harness.tempDir()];
+  const settings = {
+    http: port,
+    data,
+    reports: join(harness.tempDir(), "reports.db"),
+    static: join(harness.root, "web/soak/page"),
+    lease: `${LEASE}ms`,
+    origins: "*",
+  };
+  const args = Object.entries(settings).map(([flag, value]) => `-${flag}=${value}`);
+  const server = await harness.startProcess(command, args, { url: `http://127.0.0.1:${port}/healthz` });
+  return Object.assign(server, { port, data });
+}
+
+// Each tab reaches the arbiter through a proxy of its own, Caddy and a load balancer.
+// During a split, the balancer sends half of the new sockets to an arbiter with another store.
+const [server, stray] = await Promise.all([startServer(), startServer()]);
+const direct = `http://127.0.0.1:${server.port}`;
+let split = false;
+const balancer = await harness.startProxy(() => (split && Math.random() < 0.5 ? stray : server).port);
+const [proxy, caddy, witness, browser] = await Promise.all([
+  harness.startProxy(server.port),
+  harness.startCaddy(balancer.port),
   startWitness(),
   harness.launchChromium(),
 ]);
+const lines = await Promise.all(Array.from({ length: TABS }, () => harness.startProxy(caddy.port)));
 const start = Date.now();
 const host = flags.native ? "secure" : "insecure";
 const url = `${proxy[host]}/?witness=${harness.origins(witness.port)[host]}&start=${start}&day=${DAY}`;
@@ -44,15 +64,16 @@ function watchGoMemory() {
   };
 }
 
-async function open() {
+/** @param {number} i */
+async function open(i) {
   const tab = await harness.openTab(browser);
   await tab.evaluateOnNewDocument(watchGoMemory);
-  await tab.goto(url);
+  await tab.goto(`${url}&arbiter=${lines[i][host]}/tabonce/ws`);
   return tab;
 }
 
 const tabs = [];
-while (tabs.length < TABS) tabs.push(await open());
+while (tabs.length < TABS) tabs.push(await open(tabs.length));
 const began = Date.now();
 
 /** @param {number} from */
@@ -68,7 +89,7 @@ const faults = {
       tabs[i].goto("chrome://crash").catch(() => {}),
     ]);
     await tabs[i].close();
-    tabs[i] = await open();
+    tabs[i] = await open(i);
   },
   async freeze() {
     const session = await tabs[anyTab()].createCDPSession();
@@ -77,7 +98,35 @@ const faults = {
     await session.send("Page.setWebLifecycleState", { state: "active" });
     await session.detach();
   },
-  cut: () => proxy.cut(),
+  cut() {
+    for (const each of [proxy, ...lines]) each.cut();
+  },
+  async isolate() {
+    const line = lines[anyTab()];
+    line.stall();
+    await sleep(Math.random() * 2 * LEASE);
+    line.heal();
+  },
+  reloadCaddy: () => caddy.reload(),
+  async split() {
+    split = true;
+    balancer.cut();
+    await sleep(Math.random() * LEASE);
+    split = false;
+    balancer.cut();
+  },
+  /** The jobs' own database is spared, since the test counts on their markers. */
+  signOut: () =>
+    tabs[anyTab()].evaluate(async () => {
+      const remove = ({ name }) =>
+        new Promise((onsuccess) => Object.assign(indexedDB.deleteDatabase(name), { onsuccess }));
+      await Promise.all((await indexedDB.databases()).filter(({ name }) => !name.includes("jobs")).map(remove));
+    }),
+  async loseStore() {
+    await server.kill();
+    rmSync(server.data, { recursive: true });
+    await server.start();
+  },
   async kill() {
     await server.kill();
     await sleep(Math.random() * 2_000);
@@ -116,7 +165,7 @@ async function memory() {
 const runsOf = (job) => witness.runs.filter((run) => run.job.startsWith(job));
 
 try {
-  const sparingTheServer = Object.keys(faults).filter((kind) => kind !== "kill");
+  const sparingTheServer = Object.keys(faults).filter((kind) => kind !== "kill" && kind !== "loseStore");
   await inflictUntil(0.4, Object.keys(faults));
   await inflictUntil(0.5, sparingTheServer);
   const halfway = await memory();
@@ -125,18 +174,28 @@ try {
   for (const job of JOBS)
     await waitFor(`the ${job} job to run again`, () => runsOf(job).some((run) => run.start > calm + DAY));
   const reports = await (await fetch(`${direct}/reports`)).json();
+  const lifelines = await tabs[0].evaluate(
+    async () => (await indexedDB.databases()).filter(({ name }) => name.includes("lifeline")).length,
+  );
 
   const runs = Object.fromEntries(JOBS.map((job) => [job, runsOf(job).length]));
-  console.log({ faults: inflicted, runs, reports: reports.length, errors: witness.errors, bytes: { halfway, atEnd } });
+  console.log({
+    faults: inflicted,
+    runs,
+    reports: reports.length,
+    lifelines,
+    errors: witness.errors,
+    bytes: { halfway, atEnd },
+  });
   assert.deepEqual(overlaps(witness.runs), [], "two tabs ran a job at once");
   assert.deepEqual(reports, [...reports.keys()], "a day has no report, or two");
   assert.ok(reports.length > (calm - start) / DAY, "the last reports are missing");
+  assert.ok(lifelines <= 2 * TABS, "the lifelines of dead tabs are left");
   for (const [part, bytes] of Object.entries(atEnd)) {
     assert.ok(bytes < halfway[part] * 1.2 + 2 ** 20, `the ${part} memory grew`);
   }
   console.log("No overlap, one report a day, and flat memory.");
 } finally {
-  await Promise.all([browser.close(), server.stop()]);
-  proxy.close();
-  witness.close();
+  await Promise.all([browser.close(), server.stop(), stray.stop(), caddy.stop()]);
+  for (const each of [proxy, balancer, witness, ...lines]) each.close();
 }

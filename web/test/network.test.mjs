@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
 import { assertKeptUntilReleased, BACK_ENDS, LEASE, openProfile, profileOf, serve } from "./faults/stage.mjs";
-import { launchChromium, openTab, sleep, startFront, waitFor } from "./harness/index.mjs";
+import { launchChromium, openTab, sleep, startFront } from "./harness/index.mjs";
 
 let chromium, server;
 before(async () => {
@@ -9,10 +9,7 @@ before(async () => {
 });
 after(() => Promise.all([chromium?.close(), server?.stop()]));
 
-const tryLock = (tab, name) =>
-  tab.page.evaluate((n) => navigator.locks.request(n, { ifAvailable: true }, Boolean), name);
-const connected = (tab) =>
-  waitFor("an answer", () => tab.page.evaluate(() => navigator.locks.query().catch(() => false)));
+const connected = (tab) => tab.connected();
 
 /** Adds to a counter by a read and a later write, which loses counts unless the lock excludes. */
 function count(page, times) {
@@ -68,7 +65,7 @@ describe("outages", { concurrency: true }, () => {
       const [holder, waiter] = await (await openProfile(t, chromium, server)).holderAndWaiter();
       await holder.page.bringToFront();
       for (const tab of [holder, waiter]) tab.proxy[fault]();
-      await assert.rejects(tryLock(waiter, "free"), /unavailable/);
+      await assert.rejects(waiter.tryLock("free"), /unavailable/);
       await sleep(3 * LEASE - 3_000);
       waiter.proxy.heal();
       await connected(waiter);
@@ -77,25 +74,6 @@ describe("outages", { concurrency: true }, () => {
       await assertKeptUntilReleased(holder, waiter);
     });
   }
-
-  test("a holder that is cut off alone is cancelled before the waiter gets a higher token", async (t) => {
-    const [holder, waiter] = await (await openProfile(t, chromium, server)).holderAndWaiter(["holdInGo"]);
-    await holder.page.bringToFront(); // a hidden tab's timers are too coarse for so short a lease
-    holder.proxy.stall();
-    const [granted, cancelled] = [await waiter.until("granted"), await holder.until("cancelled")];
-    assert.match(cancelled.detail, /lock was lost/);
-    assert.ok(cancelled.at < granted.at);
-    assert.ok(granted.detail > (await holder.until("granted")).detail);
-  });
-
-  test("a plain holder that is cut off alone hears of its loss from the arbiter", async (t) => {
-    const [holder, waiter] = await (await openProfile(t, chromium, server)).holderAndWaiter();
-    holder.proxy.refuse();
-    await waiter.until("granted");
-    assert.deepEqual(await holder.story(), ["granted"]);
-    holder.proxy.heal();
-    assert.equal((await holder.until("rejected")).detail, "AbortError");
-  });
 
   for (const signal of ["SIGTERM", "SIGKILL"]) {
     test(`after ${signal} and a restart, holders hold, waiters are served and free names are granted`, async (t) => {
@@ -106,7 +84,7 @@ describe("outages", { concurrency: true }, () => {
       await sleep(1.5 * LEASE);
       await own.start();
       await connected(waiter);
-      assert.deepEqual([await tryLock(waiter, "free"), await tryLock(waiter, "lock")], [true, false]);
+      assert.deepEqual([await waiter.tryLock("free"), await waiter.tryLock("lock")], [true, false]);
       await sleep(1.5 * LEASE);
       await assertKeptUntilReleased(holder, waiter);
     });
@@ -133,7 +111,7 @@ describe("scopes", () => {
     const session = await holder.page.createCDPSession();
     await session.send("Storage.clearDataForOrigin", { origin: server.insecure, storageTypes: "indexeddb" });
     await Promise.all([holder.until("rejected"), waiter.until("granted")]);
-    assert.equal(await tryLock(await profile.open(), "lock"), false);
+    assert.equal(await (await profile.open()).tryLock("lock"), false);
   });
 });
 

@@ -72,6 +72,20 @@ func (t *Table[T]) Steal(r *Request[T]) (displaced []*Request[T]) {
 	return displaced
 }
 
+// Hold makes r a holder beside any others, for a lock that was granted
+// elsewhere. Waiters then wait for all of them.
+func (t *Table[T]) Hold(r *Request[T]) {
+	l := t.arrive(r)
+	switch r.held = true; {
+	case !r.Shared: // the first holder decides whether others may join
+		r.place = l.PushFront(r)
+	case l.firstWaiter != nil:
+		r.place = l.InsertBefore(r, l.firstWaiter)
+	default:
+		r.place = l.PushBack(r)
+	}
+}
+
 // Remove releases or aborts r, and returns the requests granted as a result:
 // the spec's "process the lock request queue".
 func (t *Table[T]) Remove(r *Request[T]) (granted []*Request[T]) {
@@ -95,7 +109,7 @@ func (t *Table[T]) Remove(r *Request[T]) (granted []*Request[T]) {
 }
 
 // Snapshot returns the holders and the waiters, each in order of arrival.
-// Enqueuing the first and then the second rebuilds the table.
+// Hold for the first and then Enqueue for the second rebuilds the table.
 func (t *Table[T]) Snapshot() (held, pending []*Request[T]) {
 	for _, l := range t.lines {
 		for e := l.Front(); e != nil; e = e.Next() {

@@ -33,7 +33,7 @@ func (b *Bed) Peer() *Peer {
 
 // Hello returns a first hello for the usual scope.
 func Hello() wire.Message {
-	return wire.Message{Type: wire.Hello, Version: wire.Version, Scope: Scope, Epoch: 1, ClientID: "peer"}
+	return wire.Message{Type: wire.Hello, Version: wire.Timed, Scope: Scope, Epoch: 1, ClientID: "peer"}
 }
 
 // Join sends hello, and returns the secret of the lease that it gets.

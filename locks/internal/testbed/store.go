@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -67,11 +68,13 @@ func (d *Disk) LosePower() {
 	d.current = d.synced.clone()
 }
 
-// Logs returns the stored logs. Their entries' data is not a copy.
+// Logs returns the scopes' logs. Their entries' data is not a copy.
 func (d *Disk) Logs() [][]arbiter.Entry {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return slices.Collect(maps.Values(d.current.logs))
+	return slices.DeleteFunc(slices.Collect(maps.Values(d.current.logs)), func(log []arbiter.Entry) bool {
+		return log[0].Seq == math.MaxInt64 // the store's identity
+	})
 }
 
 // Written counts the bytes ever stored.

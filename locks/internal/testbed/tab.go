@@ -32,12 +32,14 @@ type Tab struct {
 	// Tap, if set, sees each message that the client sends or is about to get.
 	Tap func(wire.Message)
 
+	browser *browser // nil without a lifeline
+
 	events  serial.Mutex
 	blocked bool
 	backlog []func()
 }
 
-// Tab opens a tab, which connects on first use.
+// Tab opens a tab with no lifeline, which connects on first use.
 func (b *Bed) Tab() *Tab { return b.TabWith(remote.Config{}) }
 
 // TabWith is Tab with a configuration, whose Transport it sets.
@@ -68,6 +70,16 @@ func (t *Tab) Unblock() {
 	t.blocked, t.backlog = false, nil
 }
 
+// HasLifeline reports whether the tab belongs to a Profile.
+func (t *Tab) HasLifeline() bool { return t.browser != nil }
+
+// Die blocks the tab for good, and closes its lifeline. Its socket is left as it is.
+func (t *Tab) Die() {
+	if t.Block(); t.browser != nil {
+		t.browser.CloseLifeline()
+	}
+}
+
 // Post runs event in the tab, now or once it is unblocked.
 func (t *Tab) Post(event func()) {
 	t.events.Lock()
@@ -82,6 +94,9 @@ func (t *Tab) Post(event func()) {
 // Dial implements remote.Transport.
 func (t *Tab) Dial(to remote.Listener) remote.Conn {
 	transport := remote.WebSocket{URL: url, Scope: t.Scope, Header: t.Header.Clone(), HTTPClient: &http.Client{Transport: t.Line}}
+	if t.browser != nil {
+		transport.Scope = t.browser.dialScope()
+	}
 	return conn{transport.Dial(listener{t, to}), t}
 }
 

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -29,6 +30,8 @@ type Bed struct {
 	*testing.T
 	Disk   *Disk
 	Config arbiter.Config
+
+	scopes atomic.Int64 // made by profiles
 
 	mu       sync.Mutex
 	replicas []*replica // nil where stopped
@@ -87,8 +90,11 @@ func (b *Bed) Until(condition func() bool) time.Duration {
 }
 
 // Start starts replica i.
-func (b *Bed) Start(i int) {
-	m := &mount{Disk: b.Disk}
+func (b *Bed) Start(i int) { b.StartOn(i, b.Disk) }
+
+// StartOn starts replica i on a store of the caller's.
+func (b *Bed) StartOn(i int, disk *Disk) {
+	m := &mount{Disk: disk}
 	a, err := arbiter.New(m, b.Config)
 	require.NoError(b, err)
 	b.mu.Lock()

@@ -5,8 +5,16 @@ package wire
 
 import "github.com/tabonce/tabonce/locks/internal/codec"
 
-// Version is the version of the protocol.
-const Version = 1
+// The versions of the protocol. The arbiter speaks both.
+const (
+	// Timed is for clients whose leases run out: hosts, and locks across devices.
+	Timed = 1
+	// WithLifelines adds what a tab needs to keep its locks for as long as it lives.
+	WithLifelines = 2
+)
+
+// LifelineBytes is the length of a lifeline's id.
+const LifelineBytes = 16
 
 // CloseGoodbye is a WebSocket close code that means the same as Goodbye.
 const CloseGoodbye = 4000
@@ -19,12 +27,15 @@ type Type uint8
 
 // From a tab.
 const (
-	Hello   Type = 1 // Version, Flags, Scope, Secret, Epoch, ClientID, IDs
-	Request Type = 2 // ID, Flags, Name, ClientID
-	Release Type = 3 // ID, Flags
-	Query   Type = 4 // ID
-	Renew   Type = 5
-	Goodbye Type = 6
+	Hello      Type = 1 // Version, Flags, Scope, Secret, Epoch, ClientID, IDs; with lifelines Token, and Name of the tab's former one
+	Request    Type = 2 // ID, Flags, Name, ClientID
+	Release    Type = 3 // ID, Flags
+	Query      Type = 4 // ID
+	Renew      Type = 5
+	Goodbye    Type = 6
+	Declare    Type = 7 // ID, Flags, Name, ClientID
+	Gone       Type = 8 // Name, of a lifeline
+	OtherStore Type = 9
 )
 
 // From the arbiter.
@@ -37,7 +48,8 @@ const (
 	Released Type = 69 // ID
 	Snapshot Type = 70 // ID, Entries
 	Beat     Type = 71
-	Nudge    Type = 72
+	Members  Type = 73 // Store, Entries
+	Check    Type = 74 // Flags, Name of a lifeline
 )
 
 // Flags are the yes-or-no fields of a message.
@@ -45,13 +57,15 @@ type Flags uint8
 
 // Shared, IfAvailable and Steal belong to a Request, Shared and Held to an
 // Entry, and AcrossDevices to a Hello. Held on a Release says that the tab
-// believes that it holds the lock.
+// believes that it holds the lock, and in Members that the lease has requests.
+// Asleep on a Check says that a browser still answers pings for that tab.
 const (
 	Shared Flags = 1 << iota
 	IfAvailable
 	Steal
 	Held
 	AcrossDevices
+	Asleep
 )
 
 // Has reports whether all of the given flags are set.
@@ -93,7 +107,8 @@ type Message struct {
 
 	Version uint64
 	Scope   string
-	Secret  string   // of the lease; empty in a tab's first Hello
+	Secret  string   // of the lease: the lifeline's id, or else empty in a first Hello
+	Store   string   // the identity of a store
 	Epoch   uint64   // grows with each connection that a tab makes
 	IDs     []uint64 // ascending: the requests that a resuming tab still wants, or that the arbiter has
 	Terms   Terms
@@ -104,7 +119,7 @@ type Terms struct {
 	LeaseMillis, NameBytes, Requests uint64
 }
 
-// An Entry is one request in a Snapshot.
+// An Entry is one request in a Snapshot, or one lifeline in Members.
 type Entry struct {
 	Flags          Flags
 	Name, ClientID string
@@ -129,10 +144,10 @@ func (m *Message) fields(c *codec.Codec) {
 	c.Byte((*uint8)(&m.Type))
 	switch m.Type {
 	case Hello:
-		if c.Uint(&m.Version); m.Version == Version {
+		if c.Uint(&m.Version); m.Version == Timed || m.Version == WithLifelines {
 			m.helloFields(c)
 		}
-	case Request:
+	case Request, Declare:
 		c.Uint(&m.ID)
 		c.Byte((*uint8)(&m.Flags))
 		c.String(&m.Name)
@@ -161,13 +176,16 @@ func (m *Message) fields(c *codec.Codec) {
 		c.String(&m.Reason)
 	case Snapshot:
 		c.Uint(&m.ID)
-		codec.Len(c, &m.Entries)
-		for i := range m.Entries {
-			c.Byte((*uint8)(&m.Entries[i].Flags))
-			c.String(&m.Entries[i].Name)
-			c.String(&m.Entries[i].ClientID)
-		}
-	case Renew, Goodbye, Beat, Nudge:
+		m.entryFields(c)
+	case Members:
+		c.String(&m.Store)
+		m.entryFields(c)
+	case Check:
+		c.Byte((*uint8)(&m.Flags))
+		fallthrough
+	case Gone:
+		c.String(&m.Name)
+	case Renew, Goodbye, OtherStore, Beat:
 	default:
 		c.Fail()
 	}
@@ -180,6 +198,19 @@ func (m *Message) helloFields(c *codec.Codec) {
 	c.Uint(&m.Epoch)
 	c.String(&m.ClientID)
 	m.idFields(c)
+	if m.Version == WithLifelines {
+		c.Uint(&m.Token)
+		c.String(&m.Name)
+	}
+}
+
+func (m *Message) entryFields(c *codec.Codec) {
+	codec.Len(c, &m.Entries)
+	for i := range m.Entries {
+		c.Byte((*uint8)(&m.Entries[i].Flags))
+		c.String(&m.Entries[i].Name)
+		c.String(&m.Entries[i].ClientID)
+	}
 }
 
 func (m *Message) idFields(c *codec.Codec) {

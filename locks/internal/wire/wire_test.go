@@ -11,8 +11,8 @@ import (
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
 
-// Pages of older builds send these bytes: changing one needs a new Version.
-var version1 = map[string]wire.Message{
+// Pages of older builds send these bytes: changing one needs a new version.
+var encodings = map[string]wire.Message{
 	"01 01 10 0173 016b 02 0163 02 01 ac02": {
 		Type: wire.Hello, Version: 1, Flags: wire.AcrossDevices, Scope: "s", Secret: "k", Epoch: 2, ClientID: "c", IDs: []uint64{1, 300},
 	},
@@ -31,7 +31,14 @@ var version1 = map[string]wire.Message{
 	"45 01":                  {Type: wire.Released, ID: 1},
 	"46 02 01 09 016e 0163":  {Type: wire.Snapshot, ID: 2, Entries: []wire.Entry{{Flags: wire.Held | wire.Shared, Name: "n", ClientID: "c"}}},
 	"47":                     {Type: wire.Beat},
-	"48":                     {Type: wire.Nudge},
+
+	// Version 2 adds these.
+	"01 02 00 0173 016b 02 0163 00 07 0166": {Type: wire.Hello, Version: 2, Scope: "s", Secret: "k", Epoch: 2, ClientID: "c", Token: 7, Name: "f"},
+	"07 01 01 016e 00":                      {Type: wire.Declare, ID: 1, Flags: wire.Shared, Name: "n"},
+	"08 016c":                               {Type: wire.Gone, Name: "l"},
+	"09":                                    {Type: wire.OtherStore},
+	"49 0173 01 08 016c 00":                 {Type: wire.Members, Store: "s", Entries: []wire.Entry{{Flags: wire.Held, Name: "l"}}},
+	"4a 20 016c":                            {Type: wire.Check, Flags: wire.Asleep, Name: "l"},
 }
 
 func unhex(tb testing.TB, text string) []byte {
@@ -41,8 +48,8 @@ func unhex(tb testing.TB, text string) []byte {
 	return data
 }
 
-func TestVersion1KeepsItsBytes(t *testing.T) {
-	for text, want := range version1 {
+func TestMessagesKeepTheirBytes(t *testing.T) {
+	for text, want := range encodings {
 		frame := unhex(t, text)
 		assert.Equal(t, frame, wire.Append(nil, &want))
 		got, rest, err := wire.Next(append(frame, 0x47))
@@ -53,7 +60,7 @@ func TestVersion1KeepsItsBytes(t *testing.T) {
 }
 
 func TestATruncatedMessageIsAnError(t *testing.T) {
-	for text := range version1 {
+	for text := range encodings {
 		frame := unhex(t, text)
 		for n := range frame {
 			_, _, err := wire.Next(frame[:n])
@@ -63,13 +70,13 @@ func TestATruncatedMessageIsAnError(t *testing.T) {
 }
 
 func TestANewerHelloIsReadAsFarAsItsVersion(t *testing.T) {
-	m, _, err := wire.Next(unhex(t, "01 02 ffffff"))
+	m, _, err := wire.Next(unhex(t, "01 03 ffffff"))
 	require.NoError(t, err)
-	assert.Equal(t, wire.Message{Type: wire.Hello, Version: 2}, m)
+	assert.Equal(t, wire.Message{Type: wire.Hello, Version: 3}, m)
 }
 
 func FuzzNext(f *testing.F) {
-	for text := range version1 {
+	for text := range encodings {
 		f.Add(unhex(f, text))
 	}
 	f.Add(unhex(f, "46 01 ffffffffffffffff7f")) // a list longer than memory

@@ -98,11 +98,12 @@ func TestOnlyItsOwnAndListedOriginsConnect(t *testing.T) {
 func TestABadHelloIsRefusedInAMessage(t *testing.T) {
 	run(t, func(b *testbed.Bed) {
 		for reason, spoil := range map[string]func(*wire.Message){
-			"version 1, not 2": func(m *wire.Message) { m.Version = 2 },
-			"must be a hello":  func(m *wire.Message) { m.Type = wire.Query },
-			"scope is empty":   func(m *wire.Message) { m.Scope = "" },
-			"scope may have":   func(m *wire.Message) { m.Scope = strings.Repeat("s", wire.MaxID+1) },
-			"a client id":      func(m *wire.Message) { m.ClientID = strings.Repeat("c", wire.MaxID+1) },
+			"up to 2, not 3":    func(m *wire.Message) { m.Version = 3 },
+			"an id of 16 bytes": func(m *wire.Message) { m.Version = wire.WithLifelines },
+			"must be a hello":   func(m *wire.Message) { m.Type = wire.Query },
+			"scope is empty":    func(m *wire.Message) { m.Scope = "" },
+			"scope may have":    func(m *wire.Message) { m.Scope = strings.Repeat("s", wire.MaxID+1) },
+			"a client id":       func(m *wire.Message) { m.ClientID = strings.Repeat("c", wire.MaxID+1) },
 		} {
 			peer, hello := b.Peer(), testbed.Hello()
 			spoil(&hello)

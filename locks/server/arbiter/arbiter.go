@@ -1,14 +1,16 @@
 // Package arbiter grants Web Locks to the tabs of browsers that have no
 // navigator.locks, and across the devices of a signed-in user.
 //
-// A tab's locks belong to its lease, which outlives a connection. The lease
-// ends when the tab says goodbye, or when it goes unheard for Config.Lease
-// while another tab of its scope is heard. So a tab that is busy, hidden or
-// frozen keeps its locks, and so do tabs that are all cut off together. Nothing
-// is announced before the Store has it, so a restart loses no hold.
+// A tab's locks belong to its lease, which outlives a connection. A tab with a
+// lifeline, which is any tab in a browser's own scope, keeps its lease until it
+// says goodbye or another tab proves that it is gone. So no fault of the network
+// or of the arbiter gives its locks to another. Nothing is announced before the
+// Store has it, so a restart loses no hold.
 //
-// What is not guaranteed: a tab cut off alone for longer than its lease loses
-// its locks, though its code may still be running.
+// Other clients, and locks across devices, have a timed lease. It ends when the
+// client goes unheard for Config.Lease while another of its scope is heard.
+// Such a client loses its locks if it is cut off alone, though its code may
+// still be running.
 package arbiter
 
 import (
@@ -29,6 +31,8 @@ type Arbiter struct {
 	cfg     Config
 	origins origins
 	store   Store
+
+	identity identity
 
 	// The loop goroutine alone touches these, and all that they lead to.
 	scopes map[ScopeID]*scope

@@ -95,8 +95,7 @@ func (a *Arbiter) evictDownTo(size int, g *group) bool {
 			return false
 		}
 		a.census.remove(m.key)
-		a.expiries.Add(1)
-		a.inbox.put(task{scope: m.scope, run: func(s *scope) { s.endIfAt(m.key, m.epoch) }})
+		a.inbox.put(task{scope: m.scope, run: func(s *scope) { s.evict(m.key, m.epoch) }})
 	}
 	return true
 }

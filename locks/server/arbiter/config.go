@@ -14,9 +14,6 @@ const (
 	minLease     = 100 * time.Millisecond
 	helloTimeout = 5 * time.Second
 	storeTimeout = 10 * time.Second
-	// departGrace is how long a tab that closed with code 1001 has to show
-	// that it is still there, beyond four round trips.
-	departGrace = time.Second
 	// fullScopeLeases is how many leases long a scope that turned a tab away stays cached.
 	fullScopeLeases = 6
 )
@@ -25,7 +22,8 @@ const (
 // Replicas on one store must agree on Lease and Retention.
 type Config struct {
 	// Lease is how long a tab that has gone unheard keeps its locks while
-	// another tab of its scope is heard. The default is 10 seconds.
+	// another tab of its scope is heard, if it has no lifeline. It also sets
+	// the heartbeat, at a quarter of it. The default is 10 seconds.
 	Lease time.Duration
 	// Retention is how long a scope is kept once none of its tabs is heard.
 	// The default is 7 days.
@@ -94,6 +92,10 @@ func (c *Config) heartbeat() time.Duration { return c.Lease / 4 }
 
 // silence is a gap between signs of life that no connected tab would leave.
 func (c *Config) silence() time.Duration { return c.heartbeat() * 3 / 2 }
+
+// absence is a gap that not even a frozen tab would leave, whose browser is
+// pinged only after a heartbeat has gone unanswered.
+func (c *Config) absence() time.Duration { return c.heartbeat() * 5 / 2 }
 
 // staleness is the most that a store which drops renewals may lag behind.
 func (c *Config) staleness() time.Duration { return c.Retention / 16 }

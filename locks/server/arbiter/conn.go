@@ -34,7 +34,7 @@ type conn struct {
 	unsent    []byte
 	writing   bool
 	closing   *websocket.CloseError // to be sent after unsent
-	pulse     pulse
+	heartbeat heartbeat
 }
 
 func newConn(a *Arbiter, ws *websocket.Conn) *conn {
@@ -46,19 +46,16 @@ func newConn(a *Arbiter, ws *websocket.Conn) *conn {
 // serve reads until the socket ends.
 func (c *conn) serve() {
 	defer c.arbiter.retire(c)
-	c.startPulse()
+	c.startHeartbeat()
 	var err error
 	for frames := uint64(2); err == nil; frames++ { // the hello was the first
 		err = c.read(frames)
 	}
-	roundTrip := c.stopPulse()
+	c.stopHeartbeat()
 
-	a, status := c.arbiter, websocket.CloseStatus(err)
-	a.inbox.put(task{scope: c.scope, run: func(s *scope) { s.disconnect(c, status == wire.CloseGoodbye) }})
-	if status == websocket.StatusGoingAway {
-		a.after(min(departGrace+4*roundTrip, a.cfg.Lease), c.scope, func(s *scope) { s.absent(c, true) })
-	}
-	a.after(a.cfg.Lease, c.scope, func(s *scope) { s.absent(c, false) })
+	a, goodbye := c.arbiter, websocket.CloseStatus(err) == wire.CloseGoodbye
+	a.inbox.put(task{scope: c.scope, run: func(s *scope) { s.disconnect(c, goodbye) }})
+	a.after(a.cfg.Lease, c.scope, func(s *scope) { s.stayedAway(c) })
 }
 
 func (c *conn) read(nth uint64) error {
@@ -67,7 +64,7 @@ func (c *conn) read(nth uint64) error {
 		return err
 	}
 	m, rest, err := wire.Next(frame)
-	if err != nil || len(rest) > 0 || m.Type < wire.Request || m.Type > wire.Goodbye {
+	if err != nil || len(rest) > 0 || m.Type < wire.Request || m.Type > wire.OtherStore {
 		c.close(websocket.StatusProtocolError, "malformed message")
 		return nil // reading on completes the close
 	}
@@ -78,7 +75,7 @@ func (c *conn) read(nth uint64) error {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.pulse.spoke(m.Type == wire.Renew)
+	c.heartbeat.unanswered = false
 	// A snapshot can be large, so one is sent before the next is asked for.
 	for c.closing == nil && (c.undecided >= maxUndecided || len(c.unsent) >= maxUnsentBytes || m.Type == wire.Query && c.undecided > 0) {
 		c.room.Wait()

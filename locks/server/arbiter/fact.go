@@ -8,7 +8,7 @@ import (
 )
 
 // entryVersion is the version of the log's format, described in docs/formats.md.
-const entryVersion = 1
+const entryVersion = 2
 
 // A header starts each entry, and facts fill the rest.
 type header struct {
@@ -52,12 +52,13 @@ const (
 	attached    factKind = 2  // a lease began, or resumed on a new connection
 	heard       factKind = 3  // the page spoke
 	ponged      factKind = 4  // its browser answered for it
-	departed    factKind = 5  // it closed with 1001 and stayed away
+	departed    factKind = 5  // its connection ended or fell silent
 	ended       factKind = 6  // the lease is over
 	requested   factKind = 7  // a request joined the queue, or stole the lock
 	released    factKind = 8  // a request was withdrawn
-	holding     factKind = 9  // in a snapshot: a request that holds
+	holding     factKind = 9  // a request holds: declared by its tab, or in a snapshot
 	robbed      factKind = 10 // in a snapshot: a request whose lock was stolen
+	hasLifeline factKind = 11 // the lease belongs to a tab with a lifeline
 )
 
 func (f *fact) fields(c *codec.Codec) {
@@ -80,7 +81,7 @@ func (f *fact) fields(c *codec.Codec) {
 		c.String(&f.clientID)
 	case released:
 		c.Uint(&f.id)
-	case heard, ponged, departed, ended:
+	case heard, ponged, departed, ended, hasLifeline:
 	default:
 		c.Fail()
 	}

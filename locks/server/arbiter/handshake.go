@@ -18,7 +18,7 @@ import (
 // Tabonce-Protocol, by which a page tells an arbiter from a wrong URL.
 func (a *Arbiter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Header.Get("Upgrade") == "" {
-		w.Header().Set("Tabonce-Protocol", strconv.Itoa(wire.Version))
+		w.Header().Set("Tabonce-Protocol", strconv.Itoa(wire.WithLifelines))
 		w.Header().Set("Access-Control-Allow-Origin", "*")
 		w.Header().Set("Access-Control-Expose-Headers", "Tabonce-Protocol")
 		w.Header().Set("Cache-Control", "no-store")
@@ -77,8 +77,10 @@ func (a *Arbiter) admit(c *conn, r *http.Request, frame []byte) (hello, refusal 
 		return nil, refuse(wire.Forbidden, "the origin %q is not among the arbiter's allowed origins", r.Header.Get("Origin"))
 	case err != nil || m.Type != wire.Hello:
 		return nil, refuse(wire.Invalid, "the first message must be a hello")
-	case m.Version != wire.Version:
-		return nil, refuse(wire.Unsupported, "the arbiter speaks protocol version %d, not %d", wire.Version, m.Version)
+	case m.Version != wire.Timed && m.Version != wire.WithLifelines:
+		return nil, refuse(wire.Unsupported, "the arbiter speaks protocol versions up to %d, not %d", wire.WithLifelines, m.Version)
+	case m.Version == wire.WithLifelines && (len(m.Secret) != wire.LifelineBytes || m.Flags.Has(wire.AcrossDevices)):
+		return nil, refuse(wire.Invalid, "a lifeline has an id of %d bytes, and belongs to one browser", wire.LifelineBytes)
 	case len(m.ClientID) > wire.MaxID || len(m.Scope) > wire.MaxID:
 		return nil, refuse(wire.Limit, "a client id or scope may have %d bytes", wire.MaxID)
 	}

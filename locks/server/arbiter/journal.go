@@ -88,8 +88,12 @@ func (j *journal) record(f fact) {
 	c := codec.Writer(j.entry)
 	f.fields(&c)
 	j.entry = c.Bytes
-	if f.kind != heard && f.kind != ponged {
-		j.weight = Change
+	switch f.kind {
+	case heard, ponged:
+	case holding:
+		j.weight = Grant
+	default:
+		j.weight = max(j.weight, Change)
 	}
 }
 

@@ -12,27 +12,35 @@ import (
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
 
-// greet resumes the lease that a hello names, or else starts one. An ended
-// lease is never revived: the tab learns of its loss from the new secret.
+// greet resumes the lease that a hello names, or else starts one. An ended lease
+// never gets its requests back: the tab learns of its loss from the Welcome.
 func (s *scope) greet(c *conn, hello *wire.Message) {
-	secret := hello.Secret
-	l := s.leases[digest("lease", secret)]
+	lifeline, secret := hello.Version == wire.WithLifelines, hello.Secret
+	key := digest("lease", secret)
+	if lifeline {
+		key = leaseKey([]byte(secret))
+	}
+	l := s.leases[key]
 	switch {
 	case l == nil:
-		if refusal := s.makeRoom(c); refusal != nil {
+		if refusal := s.makeRoom(c, lifeline); refusal != nil {
 			s.arbiter.refusals.Add(1)
 			s.tell(c, refusal)
 			s.dismiss(c, websocket.StatusPolicyViolation)
 			return
 		}
-		secret = rand.Text()
-	case hello.Epoch <= l.epoch: // delayed, and overtaken by a later connection
+		if !lifeline {
+			secret = rand.Text()
+			key = digest("lease", secret)
+		}
+	case hello.Epoch <= l.epoch || lifeline != l.lifeline: // overtaken by a later connection, or not its lease
 		s.dismiss(c, websocket.StatusNormalClosure)
 		return
 	}
-	key := digest("lease", secret)
 	s.record(fact{kind: attached, lease: key, epoch: hello.Epoch, clientID: hello.ClientID})
-	l = s.leases[key]
+	if l = s.leases[key]; lifeline {
+		s.greetLifeline(c, l, hello)
+	}
 
 	slices.Sort(hello.IDs)
 	for _, r := range slices.Backward(l.inOrder()) {
@@ -48,10 +56,11 @@ func (s *scope) greet(c *conn, hello *wire.Message) {
 	for _, r := range kept {
 		s.settled(r)
 	}
+	s.requestChecks(c, false)
 }
 
 // makeRoom finds room for one more lease, or names the limit in the way.
-func (s *scope) makeRoom(c *conn) (refusal *wire.Message) {
+func (s *scope) makeRoom(c *conn, lifeline bool) (refusal *wire.Message) {
 	a := s.arbiter
 	if s.unreadable != nil {
 		return refuse(wire.Unsupported, "%v", s.unreadable)
@@ -63,8 +72,12 @@ func (s *scope) makeRoom(c *conn) (refusal *wire.Message) {
 		s.keepUntil = time.Now().Add(fullScopeLeases * a.cfg.Lease)
 		a.after(fullScopeLeases*a.cfg.Lease, s.id, func(*scope) {})
 	}
+	tabs := len(s.leases)
+	if lifeline { // only a tab that is let in can prove the absent ones gone
+		tabs -= min(len(s.suspects(false)), a.cfg.Limits.TabsPerScope)
+	}
 	switch {
-	case len(s.leases) >= a.cfg.Limits.TabsPerScope:
+	case tabs >= a.cfg.Limits.TabsPerScope:
 		return refuse(wire.Limit, "a scope may have %d tabs", a.cfg.Limits.TabsPerScope)
 	case !a.evictDownTo(a.cfg.Limits.LeasesPerAddress-1, a.census.byAddress[c.address]):
 		return refuse(wire.Limit, "a client address may have %d tabs", a.cfg.Limits.LeasesPerAddress)
@@ -77,15 +90,19 @@ func (s *scope) makeRoom(c *conn) (refusal *wire.Message) {
 // pong renews the lease of a page that is blocked or frozen.
 func (s *scope) pong(c *conn) {
 	if c.lease != nil {
-		c.asleep, s.witnessed = true, true
+		s.witnessed = true
 		s.record(fact{kind: ponged, lease: c.key})
 	}
 }
 
 func (s *scope) disconnect(c *conn, goodbye bool) {
 	s.unseat(c)
-	if goodbye {
-		s.endIfAt(c.key, c.epoch)
+	switch l := s.leaseAt(c.key, c.epoch); {
+	case l == nil:
+	case goodbye:
+		s.record(fact{kind: ended, lease: l.key})
+	case !l.timed():
+		s.record(fact{kind: departed, lease: l.key})
 	}
 }
 
@@ -98,28 +115,29 @@ func (s *scope) leaseAt(key leaseKey, epoch uint64) *lease {
 	return nil
 }
 
-func (s *scope) endIfAt(key leaseKey, epoch uint64) {
-	if s.leaseAt(key, epoch) != nil {
+// evict ends a silent lease to make room. One that may not run out stays in the
+// store, and only ceases to be counted.
+func (s *scope) evict(key leaseKey, epoch uint64) {
+	if l := s.leaseAt(key, epoch); l != nil && l.timed() {
+		s.arbiter.expiries.Add(1)
 		s.record(fact{kind: ended, lease: key})
 	}
 }
 
-// absent looks at a lease some time after its connection ended. One with
+// stayedAway looks at a lease one length after its connection ended. One with
 // requests ends only when another tab is heard, so this asks them to speak.
-func (s *scope) absent(c *conn, wentAway bool) {
+func (s *scope) stayedAway(c *conn) {
 	switch l := s.leaseAt(c.key, c.epoch); {
 	case l == nil:
 		s.arbiter.census.removeIfAt(c.key, c.epoch)
 	case len(l.requests) == 0:
 		s.record(fact{kind: ended, lease: l.key})
-	case wentAway:
-		s.record(fact{kind: departed, lease: l.key})
 	default:
 		s.summon = true
 	}
 }
 
-// expire ends the leases that have run out. It is called only when a tab has
+// expire ends the timed leases that have run out. It is called only when a tab has
 // just been heard, so a lease runs down only while there is a witness.
 func (s *scope) expire() {
 	length := s.arbiter.cfg.Lease
@@ -129,9 +147,11 @@ func (s *scope) expire() {
 	s.nextDue = s.now.Add(length)
 	var overdue []*lease
 	for _, l := range s.leases {
-		if due := l.heard.Add(length); l.departed || !due.After(s.now) {
+		switch due := l.heard.Add(length); {
+		case !l.timed():
+		case !due.After(s.now):
 			overdue = append(overdue, l)
-		} else if due.Before(s.nextDue) {
+		case due.Before(s.nextDue):
 			s.nextDue = due
 		}
 	}

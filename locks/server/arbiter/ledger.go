@@ -34,10 +34,9 @@ type observer interface {
 	detached(*lease)  // from its connection, because it resumed or ended
 	ended(*lease)
 	departed()
-	suspended(*lease)
 }
 
-// A leaseKey is the digest of a lease's secret.
+// A leaseKey is the id of a lease's lifeline, or else the digest of its secret.
 type leaseKey [16]byte
 
 type lease struct {
@@ -45,11 +44,18 @@ type lease struct {
 	epoch    uint64
 	clientID string
 	heard    time.Time
-	departed bool
 	requests map[uint64]*request
+
+	lifeline bool
+	absent   bool // its connection ended or fell silent
+	asleep   bool // its browser answers, but its page does not
 
 	conn *conn // if the tab is connected to this replica
 }
+
+// timed reports whether the lease may run out. If not, it ends only by a goodbye
+// or by proof that its tab is gone.
+func (l *lease) timed() bool { return !l.lifeline || len(l.requests) == 0 }
 
 // A request that is neither held nor waiting was stolen. It is kept until the
 // tab releases it, so that a resume hears of the theft and cannot repeat a steal.
@@ -77,10 +83,12 @@ func (g *ledger) apply(f *fact, now time.Time) error {
 		g.hear(l, now)
 	case ponged:
 		g.hear(l, now)
-		g.observer.suspended(l)
+		l.asleep = true
 	case departed:
-		l.departed = true
+		l.absent = true
 		g.observer.departed()
+	case hasLifeline:
+		l.lifeline = true
 	case ended:
 		g.end(l, now)
 	case requested, holding, robbed:
@@ -109,7 +117,7 @@ func (g *ledger) attach(l *lease, f *fact, now time.Time) {
 
 func (g *ledger) hear(l *lease, now time.Time) {
 	g.witness(now)
-	l.heard, l.departed = now, false
+	l.heard, l.absent, l.asleep = now, false, false
 }
 
 // witness notes that some tab is heard. After a time in which none was, or a
@@ -123,7 +131,9 @@ func (g *ledger) witness(now time.Time) {
 
 func (g *ledger) renewAll(now time.Time) {
 	for _, l := range g.leases {
-		l.heard = now
+		if l.timed() {
+			l.heard = now
+		}
 	}
 }
 
@@ -144,6 +154,8 @@ func (g *ledger) add(l *lease, f *fact, now time.Time) {
 	g.bytes += sizeOf(f.name, f.clientID)
 	switch {
 	case f.kind == robbed:
+	case f.kind == holding:
+		g.table.Hold(&r.place)
 	case f.flags.Has(wire.Steal):
 		for _, holder := range g.table.Steal(&r.place) {
 			g.observer.settled(holder.Owner)
@@ -183,7 +195,10 @@ func (g *ledger) snapshot() []fact {
 	facts := []fact{{kind: tokensAbove, token: g.token}}
 	for _, l := range g.leases {
 		facts = append(facts, fact{kind: attached, lease: l.key, epoch: l.epoch, clientID: l.clientID})
-		if l.departed {
+		if l.lifeline {
+			facts = append(facts, fact{kind: hasLifeline, lease: l.key})
+		}
+		if l.absent {
 			facts = append(facts, fact{kind: departed, lease: l.key})
 		}
 		for _, r := range l.requests {

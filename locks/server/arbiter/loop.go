@@ -100,15 +100,19 @@ func (a *Arbiter) commit(ctx context.Context, tasks []task) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	var writes []Write
-	err := a.store.Update(ctx, cursors, func(now time.Time, tails []Tail) []Write {
-		for i, s := range scopes {
-			if w, ok := s.decide(now, tails[i]); ok {
-				writes = append(writes, w)
+	store, err := a.identity.load(ctx, a.store)
+	if err == nil {
+		err = a.store.Update(ctx, cursors, func(now time.Time, tails []Tail) []Write {
+			for i, s := range scopes {
+				if w, ok := s.decide(store, now, tails[i]); ok {
+					writes = append(writes, w)
+				}
 			}
-		}
-		return writes
-	})
+			return writes
+		})
+	}
 	if err != nil {
+		a.identity.forget()
 		a.storeErrors.Add(1)
 		a.cfg.Logger.Error("arbiter: the store failed; tabs keep their locks and will retry", "error", err)
 	} else if len(writes) > 0 {

@@ -21,28 +21,43 @@ func (s *scope) receive(c *conn, m *wire.Message, nth uint64) {
 		s.record(fact{kind: heard, lease: l.key})
 	}
 	s.address(c)
-	c.frames, c.asleep, s.witnessed = nth, false, true
+	c.frames, s.witnessed = nth, true
 
 	switch m.Type {
 	case wire.Request:
-		s.request(c, m)
+		s.request(c, m, requested)
+	case wire.Declare:
+		m.Flags &= wire.Shared
+		s.request(c, m, holding)
+	case wire.Gone:
+		s.acceptProof(c, m.Name)
+	case wire.OtherStore:
+		s.arbiter.identity.reportOther(s.arbiter.cfg.Logger)
 	case wire.Release:
 		s.release(c, m)
 	case wire.Query:
+		s.requestChecks(c, true)
 		s.query(c, m.ID)
 	case wire.Renew:
 		c.renewing = true
+		if len(l.requests) > 0 {
+			s.requestChecks(c, true)
+		}
 	default:
 	}
 }
 
-func (s *scope) request(c *conn, m *wire.Message) {
+// request queues a request, or takes a tab's word that it holds the lock.
+func (s *scope) request(c *conn, m *wire.Message, kind factKind) {
 	if c.lease.requests[m.ID] != nil {
 		return // a repeat, which must not run twice
 	}
+	if !m.Flags.Has(wire.Steal) && !s.table.Grantable(m.Name, m.Flags.Has(wire.Shared)) {
+		s.requestChecks(c, m.Flags.Has(wire.IfAvailable)) // a waiter hears of the sleepers at each heartbeat
+	}
 	code, reason := s.objection(c.lease, m)
 	if code == 0 {
-		s.record(fact{kind: requested, lease: c.key, id: m.ID, flags: m.Flags, name: m.Name, clientID: m.ClientID})
+		s.record(fact{kind: kind, lease: c.key, id: m.ID, flags: m.Flags, name: m.Name, clientID: m.ClientID})
 		return
 	}
 	if code != wire.Busy {
@@ -68,6 +83,9 @@ func (s *scope) objection(l *lease, m *wire.Message) (code wire.Code, reason str
 	cfg := &s.arbiter.cfg
 	if err := (locks.Ask{Name: m.Name, Options: m.Flags.Options()}).Validate(); err != nil {
 		return wire.Invalid, err.Error()
+	}
+	if m.Type == wire.Declare && !l.lifeline {
+		return wire.Invalid, "only a tab with a lifeline may declare a hold"
 	}
 	if limit := cfg.terms().Exceeded(m, len(l.requests)); limit != "" {
 		return wire.Limit, limit

@@ -21,12 +21,13 @@ type scope struct {
 	nextDue   time.Time // no lease runs out before this
 
 	// The batch in progress.
+	store     string // its identity
 	busy      bool
 	tasks     []func(*scope)
 	addressed []*conn
 	witnessed bool // a tab was heard
 	summon    bool // ask every tab for a sign of life
-	sleeper   *lease
+	departure bool // a lease became absent, so the other tabs should check on it
 }
 
 // A seat is the loop's side of a conn.
@@ -34,8 +35,6 @@ type seat struct {
 	key   leaseKey
 	epoch uint64
 	lease *lease // nil unless this connection speaks for it
-
-	asleep bool // the browser answers, but the page does not
 
 	// What to send once the batch is stored.
 	listed    bool
@@ -52,13 +51,17 @@ func newScope(a *Arbiter, id ScopeID) *scope {
 }
 
 // decide runs the batch's tasks on the latest state.
-func (s *scope) decide(now time.Time, tail Tail) (Write, bool) {
+func (s *scope) decide(store string, now time.Time, tail Tail) (Write, bool) {
+	s.store = store
 	if tail.Whole {
 		// Whatever happened since the cursor is unknown: a resume finds it out.
 		for c := range s.seated {
 			s.dismiss(c, websocket.StatusTryAgainLater)
 		}
 		s.nextDue = time.Time{}
+		if s.seq != 0 { // the store may have been emptied
+			s.arbiter.identity.forget()
+		}
 	}
 	if s.unreadable = s.catchUp(now, tail); s.unreadable != nil {
 		s.arbiter.cfg.Logger.Error("arbiter: a scope cannot be read and is left as it is", "error", s.unreadable)
@@ -73,8 +76,8 @@ func (s *scope) decide(now time.Time, tail Tail) (Write, bool) {
 	if s.witnessed {
 		s.expire()
 	}
-	if s.sleeper != nil {
-		s.nudge()
+	if s.departure {
+		s.requestChecksOfAll()
 	}
 	return s.write(s.id, s.arbiter.cfg.staleness())
 }
@@ -100,7 +103,7 @@ func (s *scope) announce() {
 			c.beat()
 		}
 	}
-	s.busy, s.tasks, s.addressed, s.witnessed, s.summon, s.sleeper = false, nil, nil, false, false, nil
+	s.busy, s.tasks, s.addressed, s.witnessed, s.summon, s.departure = false, nil, nil, false, false, false
 	if len(s.seated) == 0 && (len(s.leases) == 0 || !time.Now().Before(s.keepUntil)) {
 		delete(s.arbiter.scopes, s.id)
 	}
@@ -151,17 +154,6 @@ func (s *scope) dismiss(c *conn, code websocket.StatusCode) {
 	c.dismissal = code
 }
 
-// nudge has one running tab prod its siblings, which evicts a page that holds
-// locks from the back/forward cache.
-func (s *scope) nudge() {
-	for c := range s.seated {
-		if !c.asleep && c.lease != s.sleeper {
-			s.tell(c, &wire.Message{Type: wire.Nudge})
-			return
-		}
-	}
-}
-
 // The methods below implement observer.
 
 func (s *scope) settled(r *request) {
@@ -183,10 +175,4 @@ func (s *scope) detached(l *lease) {
 
 func (s *scope) ended(l *lease) { s.arbiter.census.remove(l.key) }
 
-func (s *scope) departed() { s.nextDue, s.summon = time.Time{}, true }
-
-func (s *scope) suspended(l *lease) {
-	if len(l.requests) > 0 {
-		s.sleeper = l
-	}
-}
+func (s *scope) departed() { s.departure = true }

@@ -91,7 +91,7 @@ func TestAPlainRequestLearnsThatThisIsAnArbiter(t *testing.T) {
 		w := httptest.NewRecorder()
 		b.Arbiter(0).ServeHTTP(w, httptest.NewRequestWithContext(b.Context(), http.MethodGet, "/tabonce/ws", nil))
 		assert.Equal(b, http.StatusUpgradeRequired, w.Code)
-		assert.Equal(b, "1", w.Header().Get("Tabonce-Protocol"))
+		assert.Equal(b, "2", w.Header().Get("Tabonce-Protocol"))
 		assert.Equal(b, "Tabonce-Protocol", w.Header().Get("Access-Control-Expose-Headers"))
 	})
 }

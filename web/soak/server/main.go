@@ -8,7 +8,6 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
-	"path/filepath"
 	"runtime"
 
 	"github.com/tabonce/tabonce/internal/cli"
@@ -23,6 +22,7 @@ func main() {
 		settings.Define(flags)
 		address := flags.String("http", "", "the `address` to listen on")
 		pages := flags.String("static", "", "the `folder` of pages")
+		reports := flags.String("reports", "", "the `file` of reports, which outlasts the arbiter's data")
 		if err := parse(); err != nil {
 			return err
 		}
@@ -36,7 +36,7 @@ func main() {
 		}
 		app.Handle("/", http.FileServer(http.Dir(*pages)))
 		app.HandleFunc("GET /memory", memory)
-		if err = mountReports(app.ServeMux, filepath.Join(settings.Data, "reports.db")); err == nil {
+		if err = mountReports(app.ServeMux, *reports); err == nil {
 			err = service.Serve(ctx, service.Endpoint{Listener: listener, Handler: app})
 		}
 		return errors.Join(err, app.Close())

@@ -12,8 +12,9 @@ export class Belongings {
   private readonly waits = new Set<AbortController | undefined>();
   private freed = false;
 
-  /** Reads a property for the program. Its lock requests go through this object. */
+  /** Reads a property for the program. Its lock requests, and its opening of databases, go through this object. */
   read(target: object, key: string): unknown {
+    if (key === "open" && target === globalThis.indexedDB) return this.open;
     return key === "request" && target === this.locks ? this.request : Reflect.get(target, key);
   }
 
@@ -35,6 +36,16 @@ export class Belongings {
     for (const wait of this.waits) wait?.abort();
     for (const release of this.holds) release();
   }
+
+  /** A connection that a dead program kept open would show other tabs that it lives. */
+  private readonly open = (name: string, version?: number): IDBOpenDBRequest => {
+    const request = indexedDB.open(name, version);
+    request.addEventListener("success", () => {
+      const db = request.result;
+      db.addEventListener("versionchange", () => this.freed && db.close());
+    });
+    return request;
+  };
 
   private readonly request = (name: string, ...rest: [Granted] | [LockOptions, Granted]) => {
     const [options, granted]: [LockOptions, Granted] = rest.length === 1 ? [{}, rest[0]] : rest;

@@ -70,6 +70,16 @@ class Tab {
     );
   }
 
+  /** Whether the lock is free. */
+  tryLock(name) {
+    return this.page.evaluate((n) => navigator.locks.request(n, { ifAvailable: true }, Boolean), name);
+  }
+
+  /** Waits until the arbiter answers, and gives its snapshot. */
+  connected() {
+    return waitFor("an answer", () => this.page.evaluate(() => navigator.locks.query().catch(() => false)));
+  }
+
   async lifecycle(state) {
     this.session ??= await this.page.createCDPSession();
     await this.session.send("Page.setWebLifecycleState", { state });

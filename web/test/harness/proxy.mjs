@@ -52,7 +52,8 @@ class Link {
 }
 
 /**
- * A TCP proxy to a loopback port. `delay` is in ms each way. `cut` drops the open links;
+ * A TCP proxy to a loopback port, or to the one that a function picks each time.
+ * `delay` is in ms each way. `cut` drops the open links;
  * `refuse` and `stall` also apply to new ones, until `heal`. `accepted` counts connections.
  */
 export async function startProxy(port, { delay = 0 } = {}) {
@@ -62,7 +63,7 @@ export async function startProxy(port, { delay = 0 } = {}) {
     for (const link of links) link[name]();
   };
   const server = createServer({ noDelay: true }, (client) => {
-    const link = new Link(proxy, client, connect({ host: "127.0.0.1", port, noDelay: true }));
+    const link = new Link(proxy, client, connect({ host: "127.0.0.1", port: port.call?.() ?? port, noDelay: true }));
     proxy.accepted++;
     links.add(link);
     Promise.all(link.sockets.map((socket) => new Promise((closed) => socket.on("close", closed)))).then(() =>

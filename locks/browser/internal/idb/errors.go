@@ -39,12 +39,12 @@ var (
 func classify(err error) error {
 	if exception, ok := errors.AsType[indexeddb.DOMException](err); ok {
 		name, message, _ := strings.Cut(exception.Error(), ": ")
-		if name == "UnknownError" && strings.Contains(message, "denied permission") {
-			name = "SecurityError" // what Chromium's locks say when site data is blocked
-		}
 		err = &jsx.Error{Name: name, Message: message}
 	}
 	err = jsx.Wrap(err)
+	if e, ok := errors.AsType[*jsx.Error](err); ok && e.Name == "UnknownError" && strings.Contains(e.Message, "denied permission") {
+		e.Name = "SecurityError" // what Chromium's locks say when site data is blocked
+	}
 	var cause error
 	switch jsx.ErrorName(err) {
 	case "VersionError":

@@ -14,7 +14,7 @@ async function tickUntil(end) {
 
 globalThis.actions = {
   /** A plain hold, which ticks for as long as its callback runs. */
-  hold() {
+  hold(name = "lock") {
     const callback = async () => {
       note("granted");
       await tickUntil(
@@ -24,11 +24,12 @@ globalThis.actions = {
       );
       note("releasing");
     };
-    navigator.locks.request("lock", callback).then(
+    navigator.locks.request(name, callback).then(
       () => note("released"),
       (error) => note("rejected", error.name),
     );
   },
+  holdOwn: () => actions.hold(`${Math.random()}`),
   release: () => release(),
 
   lead() {

@@ -1,0 +1,207 @@
+package remote
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tabonce/tabonce/locks/internal/wire"
+)
+
+var (
+	errLifelineLost   = errors.New("the browser closed this tab's lifeline, as it does when site data is cleared")
+	errLifelineClosed = errors.New("the arbiter could not be reached")
+	errStoreChanged   = errors.New("the arbiter's store has changed")
+	errOtherStore     = errors.New("another tab of this browser is on another lock store: " +
+		"the arbiter has lost its data, or its replicas do not share a store")
+)
+
+// A lifeline is the client's side of the lifeline that its Browser keeps open.
+type lifeline struct {
+	id         string // empty while it is closed
+	registered bool   // at some place, so other tabs may be waiting for this one
+	place      string // where the tab may make requests; empty until all live tabs are there
+
+	former string // the last that was registered and closed, whose goodbye may have been lost
+	token  uint64 // the highest granted, which a new store must pass
+
+	probes   map[string]time.Time // when each of those under way began
+	stranger string               // the last lifeline that gave a reason to change scope; that takes two
+}
+
+func (l *link) place() string { return l.members.Store + " " + l.scope }
+
+// LoseLifeline reports that the browser closed the lifeline by force. Holds are
+// lost, and waiters queue again.
+func (c *Client) LoseLifeline() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.endLease(errLifelineLost, false)
+	c.redial(errLifelineLost)
+}
+
+func (c *Client) openLifeline() {
+	if c.cfg.Browser != nil && c.lifeline.id == "" {
+		id := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, rand.Uint64()), rand.Uint64())
+		c.lifeline.id = string(id)
+		c.cfg.Browser.OpenLifeline(c.lifeline.id)
+	}
+}
+
+func (c *Client) closeLifeline() {
+	if line := &c.lifeline; line.id != "" {
+		c.cfg.Browser.CloseLifeline()
+		if line.registered {
+			line.former = line.id
+			c.cfg.Browser.WakeOthers()
+		}
+		line.id, line.registered, line.place = "", false, ""
+	}
+}
+
+// closeUnneededLifeline keeps a tab from holding up the others when it has no
+// callback running and is cut off, or has no requests and is being frozen.
+func (c *Client) closeUnneededLifeline() {
+	cutOff := c.lease.cutOff()
+	if c.lifeline.registered && (cutOff || c.frozen && !c.has(waiting)) && !c.has(held) {
+		c.endLease(errLifelineClosed, true)
+		c.dial()
+	}
+}
+
+// join moves the tab to the place that it has reached. It makes no request there
+// until every live tab of the browser has declared its holds there too, so even
+// an empty store cannot grant a lock that is held.
+func (c *Client) join(known []uint64) {
+	l, frames := c.link, len(c.link.unheard)
+	c.lifeline.place = ""
+	for _, t := range c.inOrder() {
+		switch {
+		case t.phase == waiting:
+			// With a new id, no grant from before can be taken for its own.
+			if t.unlist(errStoreChanged); t.phase == waiting {
+				delete(c.tickets, t.id)
+				c.add(t)
+			}
+		case t.phase != held:
+			t.send()
+		case !has(known, t.id):
+			declaration := t.message(wire.Declare)
+			l.send(&declaration)
+		}
+	}
+	for _, id := range known {
+		if c.tickets[id] == nil {
+			l.send(&wire.Message{Type: wire.Release, ID: id})
+		}
+	}
+	if len(l.unheard) == frames {
+		c.register()
+		return
+	}
+	l.send(&wire.Message{Type: wire.Renew})
+	l.declared = l.heard + uint64(len(l.unheard))
+}
+
+// register tells the other tabs where this one is. Each writes before it reads,
+// so of two tabs that reach different places, at least one sees the other.
+func (c *Client) register() {
+	l, place := c.link, c.link.place()
+	c.lifeline.registered = true
+	c.cfg.Browser.Register(place, l.withRoster(func(roster map[string]string) {
+		var elsewhere []string
+		for id, other := range roster {
+			if other != "" && other != place {
+				elsewhere = append(elsewhere, id)
+			}
+		}
+		if slices.ContainsFunc(elsewhere, func(id string) bool { return !strings.HasPrefix(roster[id], l.members.Store) }) {
+			c.lastErr = errOtherStore
+			l.send(&wire.Message{Type: wire.OtherStore})
+		}
+		l.probeAll(elsewhere, func(gone bool) {
+			if gone {
+				c.lifeline.place = place
+				c.resume(nil)
+				return
+			}
+			// That tab is about to follow, or else the next connection may reach its store.
+			if !c.has(held) {
+				c.endLease(errOtherStore, true)
+			}
+			c.redial(errOtherStore)
+		})
+	}))
+}
+
+// withRoster wraps use as a callback for the Browser.
+func (l *link) withRoster(use func(roster map[string]string)) func(map[string]string, error) {
+	return func(roster map[string]string, err error) {
+		c := l.client
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		switch {
+		case c.link != l:
+		case err != nil:
+			c.fail(fmt.Errorf("the list of this browser's tabs could not be used: %w", err))
+		default:
+			use(roster)
+		}
+	}
+}
+
+// sweep deletes the lifelines of dead tabs. Those that have leases stay on the
+// roster, since only a lifeline that is there may be reported gone.
+func (c *Client) sweep() {
+	l := c.link
+	c.cfg.Browser.Roster(l.withRoster(func(roster map[string]string) {
+		c.leaveCopiedScope(l.strangers(roster))
+		for _, member := range l.members.Entries {
+			delete(roster, member.Name)
+		}
+		for id := range roster {
+			l.probe(id, func(gone bool) {
+				if gone {
+					c.cfg.Browser.Unregister(id)
+				}
+			})
+		}
+	}))
+}
+
+// strangers lists the leases with requests whose lifelines are not on the roster.
+func (l *link) strangers(roster map[string]string) (ids []string) {
+	for _, member := range l.members.Entries {
+		if _, ours := roster[member.Name]; !ours && member.Flags.Has(wire.Held) {
+			ids = append(ids, member.Name)
+		}
+	}
+	return ids
+}
+
+// leaveCopiedScope handles leases whose lifelines this profile has never had. A
+// copy of the profile has the same scope, and neither can tell whether the
+// other's tabs are alive, so they must part.
+func (c *Client) leaveCopiedScope(strangers []string) {
+	c.link.probeAll(strangers, func(gone bool) {
+		switch {
+		case len(strangers) == 0:
+		case !gone: // one is ours, and is putting itself back on a deleted roster
+		case slices.Contains(strangers, c.lifeline.stranger):
+			c.changeScope()
+		default:
+			// The lease may have ended, and been swept, since the arbiter listed it.
+			c.lifeline.stranger = strangers[0]
+			c.dial()
+		}
+	})
+}
+
+func (c *Client) changeScope() {
+	c.lifeline.stranger = ""
+	c.cfg.Browser.ChangeScope()
+}
