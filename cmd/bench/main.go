@@ -26,6 +26,7 @@ func (s series) add(name string, figure float64) { s[name] = append(s[name], fig
 var measurements = map[string]func(context.Context, *lab) (series, error){
 	"servers":     compareServers,
 	"crowd":       holdCrowd,
+	"neighbour":   timeNeighbour,
 	"idempotency": timeMiddleware,
 }
 

@@ -96,7 +96,8 @@ func newSim(seed uint64) *sim {
 	s.shelter, s.disk.NoHints = s.chance(2), s.chance(2)
 	s.lifelines = pick(s, 0, 3, 4, 4)
 	s.storeFaults = s.lifelines == len(s.tabs) && s.chance(2) // a timed lease is only as good as its store
-	s.powerCuts = len(s.stopped) == 1 && s.chance(4)
+	// A power cut can make a browser change scope, and tabs with no lifeline do not follow.
+	s.powerCuts = len(s.stopped) == 1 && s.lifelines%len(s.tabs) == 0 && s.chance(4)
 	return s
 }
 

@@ -8,7 +8,7 @@ import { failover } from "./rows/failover.mjs";
 import { go, javascript } from "./rows/jobs.mjs";
 import { cold, size } from "./rows/loading.mjs";
 import { cycle, handOffs, trips } from "./rows/locks.mjs";
-import { crowd, etcd, idempotency } from "./rows/servers.mjs";
+import { crowd, etcd, idempotency, neighbour } from "./rows/servers.mjs";
 
 /** @type {Record<string, [title: string, measure: () => Promise<import("./figures.mjs").Row[]>]>} */
 const tables = {
@@ -22,6 +22,7 @@ const tables = {
   size: ["Download, with brotli", size],
   etcd: ["The arbiter beside etcd", etcd],
   crowd: ["10,000 tabs", crowd],
+  neighbour: ["Beside a user who queries 70,000 locks", neighbour],
   idempotency: ["The idempotency middleware", idempotency],
 };
 

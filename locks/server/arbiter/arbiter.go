@@ -17,6 +17,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -34,9 +35,11 @@ type Arbiter struct {
 
 	identity identity
 
-	// The loop goroutine alone touches these, and all that they lead to.
-	scopes map[ScopeID]*scope
+	scopes map[ScopeID]*scope // the loop's own
 	census census
+	// largeSlots bounds how many large scopes are decided at once, which leaves
+	// processors and database connections for the small ones.
+	largeSlots chan struct{}
 
 	inbox   inbox
 	stop    context.CancelFunc
@@ -48,7 +51,7 @@ type Arbiter struct {
 	draining bool
 	readers  sync.WaitGroup
 
-	leases, grants, expiries, refusals, commits, storeErrors atomic.Int64
+	grants, expiries, refusals, commits, storeErrors atomic.Int64
 }
 
 // New starts an Arbiter on store. Call Shutdown before closing the store.
@@ -68,7 +71,8 @@ func New(store Store, cfg Config) (*Arbiter, error) {
 	a := &Arbiter{
 		cfg: cfg, origins: origins, store: store, stop: stop, stopped: ctx.Done(),
 		scopes: map[ScopeID]*scope{}, conns: map[*conn]struct{}{},
-		inbox: inbox{ready: make(chan struct{}, 1)},
+		largeSlots: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)),
+		inbox:      inbox{ready: make(chan struct{}, 1)},
 	}
 	a.loops.Go(func() { a.loop(ctx) })
 	a.loops.Go(func() { a.sweep(ctx) })
@@ -143,7 +147,7 @@ func (a *Arbiter) Stats() Stats {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return Stats{
-		Connections: int64(len(a.conns)), Leases: a.leases.Load(), Grants: a.grants.Load(),
+		Connections: int64(len(a.conns)), Leases: int64(a.census.size()), Grants: a.grants.Load(),
 		Expiries: a.expiries.Load(), Refusals: a.refusals.Load(),
 		Commits: a.commits.Load(), StoreErrors: a.storeErrors.Load(),
 	}

@@ -3,11 +3,20 @@
 package arbiter_test
 
 import (
-	"runtime"
+	"context"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/internal/testbed"
@@ -32,23 +41,76 @@ func queueAndDrain(backend locks.Backend, n int) {
 	}
 }
 
-func TestTenTimesTheQueueCostsTenTimesAsMuch(t *testing.T) {
-	cost := func(n int) (allocated, stored float64) {
-		run(t, func(b *testbed.Bed) {
-			tab := b.Tab()
-			tab.Snapshot()
-			var before, after runtime.MemStats
-			runtime.ReadMemStats(&before)
-			queueAndDrain(tab.Client, n)
-			runtime.ReadMemStats(&after)
-			allocated, stored = float64(after.TotalAlloc-before.TotalAlloc), float64(b.Disk.Written())
-		})
-		return allocated, stored
+var queueLength = flag.Int("queue", 100, "how many requests TestAQueueDrains makes")
+
+func TestAQueueDrains(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		tab := b.Tab()
+		tab.Snapshot()
+		queueAndDrain(tab.Client, *queueLength)
+		assert.Zero(b, tab.Snapshot())
+		assert.Less(b, b.Disk.Written(), 200**queueLength, "bytes stored")
+	})
+}
+
+// Coverage counters measure work exactly, however busy the machine is.
+func TestTenTimesTheQueueRunsTenTimesTheStatements(t *testing.T) {
+	dir := t.TempDir()
+	binary, profile := filepath.Join(dir, "counted"), filepath.Join(dir, "profile")
+	command := func(name string, args ...string) {
+		output, err := exec.CommandContext(t.Context(), name, args...).CombinedOutput()
+		require.NoError(t, err, "%s", output)
 	}
-	allocated, stored := cost(1_000)
-	allocatedTenfold, storedTenfold := cost(10_000)
-	assert.InDelta(t, 10, allocatedTenfold/allocated, 3, "bytes allocated by client and arbiter")
-	assert.InDelta(t, 10, storedTenfold/stored, 3, "bytes stored")
+	command("go", "test", "-c", "-o", binary, "-covermode=atomic", "-coverpkg=.,../../remote,../../internal/queue,../../internal/codec")
+	blocks := func(n int) (total float64) {
+		command(binary, "-test.run=^TestAQueueDrains$", "-test.coverprofile="+profile, "-queue="+strconv.Itoa(n))
+		counts, err := os.ReadFile(profile)
+		require.NoError(t, err)
+		for _, line := range strings.Split(strings.TrimSpace(string(counts)), "\n")[1:] {
+			count, err := strconv.Atoi(line[strings.LastIndex(line, " ")+1:])
+			require.NoError(t, err)
+			total += float64(count)
+		}
+		return total
+	}
+	assert.InDelta(t, 10, blocks(10_000)/blocks(1_000), 3)
+}
+
+// A stalledStore holds up each update of one scope, as a slow decision would.
+type stalledStore struct {
+	arbiter.Store
+	large   arbiter.ScopeID
+	stalled atomic.Bool
+	resume  chan struct{}
+}
+
+func (s *stalledStore) Update(ctx context.Context, cursors []arbiter.Cursor, decide func(time.Time, []arbiter.Tail) []arbiter.Write) error {
+	if !s.stalled.Load() {
+		s.large = cursors[0].Scope
+	} else if slices.ContainsFunc(cursors, func(c arbiter.Cursor) bool { return c.Scope == s.large }) {
+		s.resume <- struct{}{}
+		<-s.resume
+	}
+	return s.Store.Update(ctx, cursors, decide)
+}
+
+func TestALargeScopeHoldsUpNoOther(t *testing.T) {
+	store := &stalledStore{Store: testbed.NewDisk(false).Mount(), resume: make(chan struct{})}
+	url := serve(t, store, arbiter.Config{Lease: time.Hour}).URL
+	large, small := connect(t, remote.WebSocket{URL: url, Scope: "large"}), connect(t, remote.WebSocket{URL: url, Scope: "small"})
+	for range 1000 {
+		large.Backend().Enqueue(locks.Ask{Name: "job"}, func(locks.Event) {})
+	}
+	_, err := large.Query(t.Context())
+	require.NoError(t, err)
+
+	store.stalled.Store(true)
+	large.Backend().Query(func(locks.Snapshot, error) {})
+	<-store.resume
+	_, err = small.Query(t.Context())
+	store.stalled.Store(false)
+	store.resume <- struct{}{}
+	require.NoError(t, err)
 }
 
 // The time for each request should not depend on the length of the queue.

@@ -26,10 +26,15 @@ type journal struct {
 	unwritten bool   // the store has no log for the scope
 }
 
+// forget empties the journal, so that the log is next read whole.
+func (j *journal) forget() {
+	*j = journal{ledger: ledger{leases: map[leaseKey]*lease{}, silence: j.silence, observer: j.observer}}
+}
+
 // catchUp applies what others have written, and readies a new entry.
 func (j *journal) catchUp(now time.Time, tail Tail) error {
 	if tail.Whole {
-		*j = journal{ledger: ledger{leases: map[leaseKey]*lease{}, silence: j.silence, observer: j.observer}}
+		j.forget()
 		j.token, j.unwritten = uint64(tail.Floor), len(tail.Entries) == 0
 	}
 	for i, e := range tail.Entries {
@@ -124,7 +129,7 @@ func (j *journal) write(id ScopeID, staleness time.Duration) (w Write, ok bool) 
 	}
 	// Compacting only once the log outgrows the state keeps its cost constant
 	// for each entry. One older generation stays, for replicas that lag.
-	if j.unwritten || j.logBytes > minLogBytes+2*(j.bytes+len(j.leases)*requestOverhead) {
+	if j.unwritten || j.logBytes > minLogBytes+2*j.size() {
 		w.Weight, w.Trim = max(w.Weight, Change), j.snapshotSeq
 		w.Append = append(w.Append, j.seal(j.encodeSnapshot(), true))
 	}

@@ -76,15 +76,10 @@ func (s *scope) makeRoom(c *conn, lifeline bool) (refusal *wire.Message) {
 	if lifeline { // only a tab that is let in can prove the absent ones gone
 		tabs -= min(len(s.suspects(false)), a.cfg.Limits.TabsPerScope)
 	}
-	switch {
-	case tabs >= a.cfg.Limits.TabsPerScope:
+	if tabs >= a.cfg.Limits.TabsPerScope {
 		return refuse(wire.Limit, "a scope may have %d tabs", a.cfg.Limits.TabsPerScope)
-	case !a.evictDownTo(a.cfg.Limits.LeasesPerAddress-1, a.census.byAddress[c.address]):
-		return refuse(wire.Limit, "a client address may have %d tabs", a.cfg.Limits.LeasesPerAddress)
-	case !a.evictDownTo(a.cfg.Limits.Leases-1, &a.census.all):
-		return refuse(wire.Limit, "the arbiter may have %d tabs in all", a.cfg.Limits.Leases)
 	}
-	return nil
+	return a.makeRoom(c.address)
 }
 
 // pong renews the lease of a page that is blocked or frozen.

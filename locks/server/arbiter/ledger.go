@@ -69,6 +69,8 @@ type request struct {
 
 func sizeOf(name, clientID string) int { return requestOverhead + len(name) + len(clientID) }
 
+func (g *ledger) size() int { return g.bytes + len(g.leases)*requestOverhead }
+
 func (g *ledger) apply(f *fact, now time.Time) error {
 	l := g.leases[f.lease]
 	if l == nil && f.kind != tokensAbove && f.kind != attached {

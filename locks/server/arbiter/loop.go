@@ -2,6 +2,7 @@ package arbiter
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 )
@@ -9,6 +10,9 @@ import (
 const (
 	// maxBatch bounds how many scopes one update locks, and for how long.
 	maxBatch = 512
+	// largeScopeBytes is the size, about 200 requests or tabs, from which a scope is
+	// decided apart from the others. Some work grows with a scope, as a query does.
+	largeScopeBytes = 16 << 10
 	// sweepBatch is how many idle scopes are looked up at a time.
 	sweepBatch = 256
 )
@@ -18,6 +22,8 @@ type task struct {
 	scope ScopeID
 	run   func(*scope) // nil for a hint, which only brings a cached scope up to date
 	done  func(error)  // optional; called once the store has answered
+
+	returned bool // not a decision: the scope is back from being decided apart
 }
 
 // An inbox queues tasks for the loop. Each sender bounds its own.
@@ -66,8 +72,8 @@ func (a *Arbiter) after(delay time.Duration, id ScopeID, run func(*scope)) {
 	time.AfterFunc(delay, func() { a.inbox.put(task{scope: id, run: run}) })
 }
 
-// loop makes every decision. Whatever arrives during one update of the store
-// shares the next, which is all there is to group commit.
+// loop decides all small scopes together. Whatever arrives during one update of
+// the store shares the next, which is all there is to group commit.
 func (a *Arbiter) loop(ctx context.Context) {
 	var tasks []task
 	for {
@@ -82,28 +88,92 @@ func (a *Arbiter) loop(ctx context.Context) {
 				tasks = append(tasks, task{scope: id})
 			}
 		}
-		for rest := tasks; len(rest) > 0; {
-			n := min(len(rest), maxBatch)
-			a.commit(ctx, rest[:n])
-			rest = rest[n:]
+		for batch := range slices.Chunk(tasks, maxBatch) {
+			a.dispatch(ctx, batch)
 		}
-		a.leases.Store(int64(a.census.all.size))
 	}
 }
 
-// commit decides a batch of tasks, stores the outcome, and only then tells tabs.
-func (a *Arbiter) commit(ctx context.Context, tasks []task) {
-	scopes, cursors := a.assign(tasks)
-	if len(scopes) == 0 {
-		return
+func (a *Arbiter) dispatch(ctx context.Context, tasks []task) {
+	var small []*scope
+	for _, s := range a.assign(tasks) {
+		if s.tasks, s.queued = s.queued, nil; s.large() {
+			a.commitApart(ctx, s)
+		} else {
+			small = append(small, s)
+		}
 	}
+	if len(small) > 0 {
+		a.commit(ctx, small)
+	}
+	for _, s := range small {
+		if s.largeLog {
+			a.commitApart(ctx, s)
+		} else {
+			a.putBack(s)
+		}
+	}
+}
+
+// assign hands each task to its scope, and returns the scopes that can be decided now.
+func (a *Arbiter) assign(tasks []task) (ready []*scope) {
+	for _, t := range tasks {
+		s := a.scopes[t.scope]
+		switch {
+		case t.returned:
+			a.putBack(s)
+		case t.run == nil && (s == nil || !s.busy && len(s.seated) == 0):
+			continue
+		case s == nil:
+			s = newScope(a, t.scope)
+			a.scopes[t.scope] = s
+			fallthrough
+		default:
+			s.queued = append(s.queued, t)
+		}
+		if !s.busy && len(s.queued) > 0 {
+			s.busy = true
+			ready = append(ready, s)
+		}
+	}
+	return ready
+}
+
+// commitApart decides a large scope on a goroutine of its own. Its next tasks wait in its queue.
+func (a *Arbiter) commitApart(ctx context.Context, s *scope) {
+	s.apart = true
+	a.loops.Go(func() {
+		a.largeSlots <- struct{}{}
+		a.commit(ctx, []*scope{s})
+		<-a.largeSlots
+		a.inbox.put(task{scope: s.id, returned: true})
+	})
+}
+
+// putBack ends a scope's batch, and drops it from the cache if no tab is likely to need it.
+func (a *Arbiter) putBack(s *scope) {
+	s.busy, s.apart, s.largeLog = false, false, false
+	if len(s.queued) == 0 && len(s.seated) == 0 && (len(s.leases) == 0 || !time.Now().Before(s.keepUntil)) {
+		delete(a.scopes, s.id)
+	}
+}
+
+// commit decides the scopes' tasks, stores the outcome, and only then tells tabs.
+func (a *Arbiter) commit(ctx context.Context, scopes []*scope) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
+	cursors := make([]Cursor, len(scopes))
+	for i, s := range scopes {
+		cursors[i] = Cursor{s.id, s.seq}
+	}
 	var writes []Write
 	store, err := a.identity.load(ctx, a.store)
 	if err == nil {
 		err = a.store.Update(ctx, cursors, func(now time.Time, tails []Tail) []Write {
 			for i, s := range scopes {
+				if s.largeLog = !s.apart && tails[i].large(); s.largeLog {
+					continue
+				}
 				if w, ok := s.decide(store, now, tails[i]); ok {
 					writes = append(writes, w)
 				}
@@ -119,39 +189,19 @@ func (a *Arbiter) commit(ctx context.Context, tasks []task) {
 		a.commits.Add(1)
 	}
 	for _, s := range scopes {
-		if err != nil {
-			s.abandon()
-		} else {
-			s.announce()
-		}
-	}
-	for _, t := range tasks {
-		if t.done != nil {
-			t.done(err)
+		if !s.largeLog {
+			s.finish(err)
 		}
 	}
 }
 
-// assign hands each task to its scope, and returns the scopes that have work.
-func (a *Arbiter) assign(tasks []task) (scopes []*scope, cursors []Cursor) {
-	for _, t := range tasks {
-		s := a.scopes[t.scope]
-		if t.run == nil && (s == nil || len(s.seated) == 0) {
-			continue
-		}
-		if s == nil {
-			s = newScope(a, t.scope)
-			a.scopes[t.scope] = s
-		}
-		if !s.busy {
-			s.busy = true
-			scopes, cursors = append(scopes, s), append(cursors, Cursor{s.id, s.seq})
-		}
-		if t.run != nil {
-			s.tasks = append(s.tasks, t.run)
-		}
+// large reports whether the entries are more than a small scope's log can be.
+func (t Tail) large() bool {
+	size := 0
+	for _, e := range t.Entries {
+		size += len(e.Data)
 	}
-	return scopes, cursors
+	return size > 8*largeScopeBytes
 }
 
 // sweep deletes the scopes that have been silent for the retention.
@@ -165,7 +215,7 @@ func (a *Arbiter) sweep(ctx context.Context) {
 			return
 		case <-timer.C:
 		}
-		a.inbox.put(task{run: func(*scope) { a.census.forgetSilent(a.cfg.Retention) }})
+		a.census.forgetSilent(a.cfg.Retention)
 		before := time.Now().Add(-a.cfg.Retention - a.cfg.staleness()).UnixMicro()
 		idle, err := a.store.Idle(ctx, before, sweepBatch)
 		if err != nil && ctx.Err() == nil {

@@ -9,7 +9,8 @@ import (
 )
 
 // A scope is this replica's cache of one set of tabs, and its ties to those of
-// them that are connected here. Only the loop touches it.
+// them that are connected here. During a batch only the goroutine that decides
+// it may touch it, except for the fields that are the loop's.
 type scope struct {
 	arbiter *Arbiter
 	id      ScopeID
@@ -20,10 +21,19 @@ type scope struct {
 	keepUntil time.Time // with nobody seated, when the cache may go
 	nextDue   time.Time // no lease runs out before this
 
-	// The batch in progress.
+	// The loop's own.
+	busy   bool   // it is in a batch
+	queued []task // for its next batch
+
+	apart    bool // it is being decided on a goroutine of its own
+	largeLog bool // its log turned out too long to replay in a shared batch
+	batch
+}
+
+// A batch is what a scope is deciding, and has yet to announce.
+type batch struct {
 	store     string // its identity
-	busy      bool
-	tasks     []func(*scope)
+	tasks     []task
 	addressed []*conn
 	witnessed bool // a tab was heard
 	summon    bool // ask every tab for a sign of life
@@ -50,6 +60,8 @@ func newScope(a *Arbiter, id ScopeID) *scope {
 	return s
 }
 
+func (s *scope) large() bool { return s.size() > largeScopeBytes }
+
 // decide runs the batch's tasks on the latest state.
 func (s *scope) decide(store string, now time.Time, tail Tail) (Write, bool) {
 	s.store = store
@@ -68,10 +80,12 @@ func (s *scope) decide(store string, now time.Time, tail Tail) (Write, bool) {
 		for c := range s.seated {
 			s.dismiss(c, websocket.StatusTryAgainLater)
 		}
-		s.journal = journal{}
+		s.forget()
 	}
-	for _, run := range s.tasks {
-		run(s)
+	for _, t := range s.tasks {
+		if t.run != nil {
+			t.run(s)
+		}
 	}
 	if s.witnessed {
 		s.expire()
@@ -80,6 +94,21 @@ func (s *scope) decide(store string, now time.Time, tail Tail) (Write, bool) {
 		s.requestChecksOfAll()
 	}
 	return s.write(s.id, s.arbiter.cfg.staleness())
+}
+
+// finish ends the batch, once the store has answered.
+func (s *scope) finish(err error) {
+	if err != nil {
+		s.abandon()
+	} else {
+		s.announce()
+	}
+	for _, t := range s.tasks {
+		if t.done != nil {
+			t.done(err)
+		}
+	}
+	s.batch = batch{}
 }
 
 // announce sends what the batch decided, now that it is stored.
@@ -103,10 +132,6 @@ func (s *scope) announce() {
 			c.beat()
 		}
 	}
-	s.busy, s.tasks, s.addressed, s.witnessed, s.summon, s.departure = false, nil, nil, false, false, false
-	if len(s.seated) == 0 && (len(s.leases) == 0 || !time.Now().Before(s.keepUntil)) {
-		delete(s.arbiter.scopes, s.id)
-	}
 }
 
 // abandon forgets a batch that may or may not be stored. The scope's tabs
@@ -118,7 +143,7 @@ func (s *scope) abandon() {
 	for _, c := range s.addressed {
 		c.closeForStore()
 	}
-	delete(s.arbiter.scopes, s.id)
+	s.forget()
 }
 
 func (s *scope) address(c *conn) {

@@ -12,8 +12,9 @@ import (
 type Store interface {
 	// Update calls decide once, with the store's time and one Tail for each
 	// cursor, and stores the writes that it returns, all or none. No other
-	// Update of those scopes, in any process, runs in between. After an error
-	// the writes may or may not have been stored.
+	// process's Update of those scopes runs in between. After an error the writes
+	// may or may not have been stored. An arbiter updates different scopes at
+	// once, so a slow decide should hold up only its own.
 	Update(ctx context.Context, cursors []Cursor, decide func(now time.Time, tails []Tail) []Write) error
 
 	// Watch reports scopes that another process has written to, until ctx

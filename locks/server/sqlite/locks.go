@@ -79,8 +79,6 @@ func (s *Locks) Close() error {
 
 // Update implements arbiter.Store. It waits only for the disk, so it is not interrupted.
 func (s *Locks) Update(_ context.Context, cursors []arbiter.Cursor, decide func(time.Time, []arbiter.Tail) []arbiter.Write) (err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	tails := make([]arbiter.Tail, len(cursors))
 	for i, cursor := range cursors {
 		if cursor.Seq != 0 {
@@ -95,6 +93,8 @@ func (s *Locks) Update(_ context.Context, cursors []arbiter.Cursor, decide func(
 }
 
 func (s *Locks) read(scope arbiter.ScopeID) (arbiter.Tail, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	tail := arbiter.Tail{Whole: true}
 	err := s.each(`SELECT seq, data FROM tabonce_log WHERE scope = ? ORDER BY seq`, func(row *sql.Rows) error {
 		var e arbiter.Entry
@@ -116,6 +116,8 @@ func (s *Locks) write(writes []arbiter.Write) error {
 	if weight == arbiter.Renewal {
 		return nil
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if err := s.setSynced(weight == arbiter.Grant); err != nil {
 		return err
 	}

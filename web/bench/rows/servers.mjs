@@ -39,6 +39,18 @@ export async function crowd() {
 }
 
 /** @returns {Promise<Row[]>} */
+export async function neighbour() {
+  const figures = await measure("neighbour");
+  return ["median", "p90"].map((which) => ({
+    what: `a cycle, ${which}`,
+    unit: "ms",
+    ours: figures[`beside ${which}`],
+    peer: ["alone", figures[`alone ${which}`]],
+    cost: 3,
+  }));
+}
+
+/** @returns {Promise<Row[]>} */
 export async function idempotency() {
   const figures = await measure("idempotency");
   return ["SQLite", "PostgreSQL"].flatMap((store) => {
