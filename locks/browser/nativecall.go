@@ -10,6 +10,7 @@ import (
 
 	"github.com/tabonce/tabonce/internal/jsx"
 	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/internal/transient"
 )
 
 const (
@@ -144,6 +145,8 @@ func (c *caller) rejected(call *call, reason safejs.Value) any {
 		call.finish(locks.ErrStolen)
 	case err.Name == "NotSupportedError": // such as a name past WebKit's limit, which the message gives
 		call.finish(fmt.Errorf("%w: %s", locks.ErrInvalid, err.Message))
+	case err.Name == "UnknownError": // the name that the web platform keeps for transient failures
+		call.finish(transient.Mark(fmt.Errorf("%w: %w", locks.ErrUnavailable, err)))
 	default:
 		call.finish(fmt.Errorf("%w: %w", locks.ErrUnavailable, err))
 	}

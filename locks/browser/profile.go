@@ -13,6 +13,7 @@ import (
 
 	"github.com/tabonce/tabonce/internal/jsx"
 	"github.com/tabonce/tabonce/locks/browser/internal/idb"
+	"github.com/tabonce/tabonce/locks/internal/transient"
 	"github.com/tabonce/tabonce/locks/remote"
 )
 
@@ -135,8 +136,12 @@ func (p *profile) scope(ctx context.Context) (string, error) {
 			s.scope = s.records[scopeKey]
 			return s.scope, nil
 		}
-		if errors.Is(err, idb.ErrSecurity) || errors.Is(err, idb.ErrNewer) || tries == 4 {
-			return "", remote.Permanent(fmt.Errorf("this browser's id could not be read: %w", err))
+		err = fmt.Errorf("this browser's id could not be read: %w", err)
+		if errors.Is(err, idb.ErrSecurity) || errors.Is(err, idb.ErrNewer) {
+			return "", remote.Permanent(err)
+		}
+		if tries == 4 {
+			return "", remote.Permanent(transient.Mark(err))
 		}
 		time.Sleep(100 * time.Millisecond) // IndexedDB fails for a moment while site data is being cleared
 	}

@@ -129,7 +129,7 @@ func (e entry) commit(ctx context.Context, claimed record, out outcome) (record,
 		if err == nil {
 			return rec, nil
 		}
-		if !transient(err) || errors.Is(err, ErrStorageFull) || time.Since(start) >= commitPatience {
+		if !mayPass(err) || errors.Is(err, ErrStorageFull) || time.Since(start) >= commitPatience {
 			return record{}, wrap(ErrUnsaved, err)
 		}
 	}

@@ -23,7 +23,7 @@ func (p *poller) announceVisible(ctx context.Context) error {
 			p.page.until(ctx, PageVisible, false)
 			return nil
 		})
-		if err != nil && (!transient(err) || !sleep(ctx, pause.next(longestRetry))) {
+		if err != nil && (!mayPass(err) || !sleep(ctx, pause.next(longestRetry))) {
 			break // polling goes on in the hidden tab
 		}
 	}

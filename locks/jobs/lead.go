@@ -104,7 +104,7 @@ func (c *campaign) retry(ctx context.Context, err error) bool {
 	c.steal = errors.Is(err, errTakeover)
 	switch {
 	case c.steal || isLoss(err) || ctx.Err() != nil:
-	case transient(err) || stealFailed(stole, err):
+	case mayPass(err) || stealFailed(stole, err):
 		c.fail(c.name, err)
 		sleep(ctx, c.pause.next(longestRetry))
 	default:

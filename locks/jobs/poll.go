@@ -39,7 +39,7 @@ func (r *Runner) Poll(ctx context.Context, name string, opts PollOptions, job Jo
 	}
 	p := &poller{Runner: r, entry: entry{store: r.store, key: name}, opts: opts, job: job}
 	// A follower reads nothing, so it would not learn that it can never poll.
-	if _, err := p.entry.peek(ctx); transient(err) {
+	if _, err := p.entry.peek(ctx); mayPass(err) {
 		r.fail(name, err)
 	} else if err != nil {
 		return err
@@ -87,7 +87,7 @@ func (p *poller) lead(ctx context.Context, q *request, _ locks.Lock) error {
 			if err := term.rest(ctx, p.opts.Every, waiting); err != nil {
 				return err
 			}
-		case transient(err):
+		case mayPass(err):
 			term.answerWaiters(err)
 			if err := term.rest(ctx, term.pause.next(min(p.opts.Every, longestRetry)), nil); err != nil {
 				return err

@@ -3,10 +3,9 @@ package jobs
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
-	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/internal/transient"
 )
 
 const (
@@ -33,18 +32,10 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// transient reports whether a failure of the store or the locks can pass. The
-// arbiter names a limit, and a browser its exception, only in text.
-func transient(err error) bool {
-	switch {
-	case errors.Is(err, ErrNewerFormat), errors.Is(err, ErrStorageDenied):
+// mayPass reports whether a failure of the store or the locks is worth outlasting.
+func mayPass(err error) bool {
+	if errors.Is(err, ErrNewerFormat) || errors.Is(err, ErrStorageDenied) {
 		return false
-	case errors.Is(err, locks.ErrLimit):
-		return !strings.Contains(err.Error(), "a name may have")
-	case errors.Is(err, locks.ErrUnavailable):
-		// A back end waits out an outage by itself, so this is a refusal, unless it
-		// is the exception that the web platform reserves for transient failures.
-		return strings.Contains(err.Error(), "UnknownError")
 	}
-	return errors.Is(err, ErrStorage) || isLoss(err)
+	return transient.Is(err) || errors.Is(err, ErrStorage) || isLoss(err)
 }

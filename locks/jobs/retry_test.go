@@ -12,6 +12,7 @@ import (
 
 	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/internal/testbed"
+	"github.com/tabonce/tabonce/locks/internal/transient"
 	"github.com/tabonce/tabonce/locks/jobs"
 	"github.com/tabonce/tabonce/locks/remote"
 	"github.com/tabonce/tabonce/locks/server/arbiter"
@@ -67,7 +68,7 @@ func TestALeaderOutlastsATransientFailureOfTheLocksButNotARefusal(t *testing.T) 
 				_, err := start(b, b.refusedTab(1, refusal)).ended()
 				assert.Same(b, refusal, err)
 
-				events, glitch := b.events(jobs.Failed, jobs.TookOver), fmt.Errorf("%w: UnknownError", locks.ErrUnavailable)
+				events, glitch := b.events(jobs.Failed, jobs.TookOver), transient.Mark(locks.ErrUnavailable)
 				start(b, b.refusedTab(2, glitch))
 				pass(time.Second)
 				failed := "a failed: " + glitch.Error()

@@ -40,7 +40,7 @@ func (r *Runner) Watch(ctx context.Context, key string, fn func(value []byte, at
 		switch {
 		case err == nil:
 			pause = backoff{}
-		case ctx.Err() != nil || !transient(err):
+		case ctx.Err() != nil || !mayPass(err):
 			return err
 		default:
 			r.fail(key, err)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/internal/transient"
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
 
@@ -103,7 +104,7 @@ func errorOf(m *wire.Message) error {
 	case wire.Invalid:
 		return fmt.Errorf("%w: %s", locks.ErrInvalid, m.Reason)
 	case wire.Limit:
-		return fmt.Errorf("%w: %s", locks.ErrLimit, m.Reason)
+		return transient.Mark(fmt.Errorf("%w: %s", locks.ErrLimit, m.Reason))
 	default:
 		return fmt.Errorf("%w: %w: %s", locks.ErrUnavailable, ErrRefused, m.Reason)
 	}

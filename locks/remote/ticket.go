@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/internal/transient"
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
 
@@ -92,7 +93,11 @@ func (t *ticket) send() {
 		m := t.message(wire.Request)
 		if !t.listed {
 			if limit := c.lease.terms.Exceeded(&m, c.listed); limit != "" {
-				t.end(fmt.Errorf("%w: %s", locks.ErrLimit, limit))
+				err := fmt.Errorf("%w: %s", locks.ErrLimit, limit)
+				if c.lease.terms.Exceeded(&m, 0) == "" { // it is only one too many
+					err = transient.Mark(err)
+				}
+				t.end(err)
 				return
 			}
 			t.list(true)
