@@ -68,7 +68,7 @@ fuzz:
 picture: build $(NODE_MODULES) need-chromium
 	node web/demo/picture.mjs
 
-soak: assets $(NODE_MODULES) need-chromium
+soak: assets $(CADDY) $(NODE_MODULES) need-chromium
 	node web/soak/soak.mjs $(ARGS)
 
 bench: build $(NODE_MODULES) need-chromium need-etcd need-postgres

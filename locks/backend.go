@@ -74,7 +74,7 @@ type EventType uint8
 const (
 	// Granted means that the lock is held.
 	Granted EventType = iota
-	// Doubted means that the hold could not be confirmed in time. Work that
+	// Doubted means that a timed lease could not be renewed in time. Work that
 	// can stop should; the lock stays held unless Ended follows.
 	Doubted
 	// Ended means that the request was refused, or the lock taken away. It can

@@ -3,8 +3,9 @@
 //
 // A lock is held until its function returns, however it returns. A function
 // never runs without its lock, but a lock can be taken away while it runs: by
-// a steal, or because the tab was cut off from the arbiter for longer than its
-// lease. The function's context is then cancelled and Request reports why.
+// a steal, because its page was left, or on a timed lease because it was cut off
+// from the arbiter. The function's context is then cancelled and Request reports
+// why.
 // Writes that must survive that need a fence: see package jobs and Lock.Token.
 //
 // A Manager comes from browser.Open in a page or worker, from New with a

@@ -19,8 +19,8 @@ const releasePatience = 3 * time.Second
 // If the lock is stolen or lost, fn's context is cancelled with ErrStolen or
 // ErrLost, and Request returns that error even if fn returns nil.
 //
-// When Request returns, every tab sees the lock free. So it outwaits an
-// unreachable arbiter, unless ctx ends or the lock is lost: then it returns
+// When Request returns, every tab sees the lock free. So it may have to outwait
+// an unreachable arbiter, unless ctx ends or the lock is lost: then it returns
 // within three seconds, and the release is delivered later.
 func (m *Manager) Request(ctx context.Context, name string, opts Options, fn func(context.Context, Lock) error) error {
 	ask := Ask{Name: name, Options: opts}

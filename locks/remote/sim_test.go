@@ -192,6 +192,9 @@ func (s *sim) drain() {
 	s.note("all is mended")
 	for deadline, busy := time.Now().Add(10*lease), true; busy; s.advance(lease / 10) {
 		require.True(s, time.Now().Before(deadline), "a request never settled")
+		if tab := s.tabs[0]; s.lifelines == 3 && tab.Client.State() == remote.Idle {
+			s.query(tab) // only a tab with a lifeline can find another gone
+		}
 		busy = false
 		for _, r := range s.requests {
 			if !r.tab.crashed && !r.waits() && !r.releasing.happened() {

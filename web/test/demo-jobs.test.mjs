@@ -178,15 +178,14 @@ describe("the demo", { concurrency: true }, () => {
         assert.doesNotMatch(await demo.text("#snapshot"), /Another tab/);
       });
 
-      test("a leader that is cut off keeps native locks, and loses the arbiter's", async () => {
+      test("a leader that is cut off keeps its lock", async () => {
         await demo.dial({ paused: false });
         const visible = await demo.visibleLeader();
         const [name, since] = [await demo.nameOf(visible), Date.now()];
         await demo.click('[data-cut="15"]', visible);
         await demo.noted("orders", "failed", name, since);
-        if (origin === "https") return assert.equal(await demo.leader(), visible);
-        await demo.noted("orders", "lost", name, since);
-        await waitFor("another tab to lead", async () => (await demo.leader()) !== visible);
+        await demo.noted("orders", "completed", name, since + 15_000);
+        assert.equal(await demo.leader(), visible);
       });
     });
   }

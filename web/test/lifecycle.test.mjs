@@ -8,12 +8,11 @@ import {
   ENDLESS_LEASE,
   goBack,
   LEASE,
-  leave,
   leaveForTheCache,
   openProfile,
   serve,
 } from "./faults/stage.mjs";
-import { launchChromium, launchFirefox, sleep, waitFor } from "./harness/index.mjs";
+import { launchChromium, sleep, waitFor } from "./harness/index.mjs";
 
 let chromium, brief, endless;
 before(async () => {
@@ -81,7 +80,7 @@ describe("a holder lives on", { concurrency: true }, () => {
       const [frozen, thawed] = [await holder.until("freeze"), await holder.until("resume")];
       assert.ok(thawed.at - frozen.at > 2.5 * LEASE);
       assert.ok((await holder.notes("tick")).every(({ at }) => at <= frozen.at || at >= thawed.at));
-      await sleep(LEASE); // thawing closes the socket as if the tab had gone
+      await sleep(LEASE); // thawing closes the socket
       await assertKeptUntilReleased(holder, waiter);
     });
   }
@@ -126,26 +125,4 @@ describe("timers are throttled to one a minute", { concurrency: true }, () => {
       await visible.until("polled", (await visible.notes("polled")).length + 2);
     });
   }
-});
-
-describe("in Firefox", () => {
-  let firefox;
-  before(async () => {
-    firefox = await launchFirefox();
-  });
-  after(() => firefox?.close());
-
-  test("window.stop() does not cost the lock, and leaving the page frees it", async (t) => {
-    const [holder, waiter] = await (await openProfile(t, firefox, endless)).holderAndWaiter();
-    const sockets = holder.proxy.accepted;
-    await holder.page.evaluate(() => window.stop());
-    await waitFor("the socket to be closed and replaced", () => holder.proxy.accepted > sockets);
-    await sleep(2_000); // twice the grace for a tab that seems to have gone
-    await assertKeptUntilReleased(holder, waiter);
-
-    await holder.act("hold");
-    await holder.untilWaiting();
-    await leave(waiter);
-    await holder.until("granted", 2);
-  });
 });

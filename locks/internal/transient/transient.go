@@ -9,7 +9,7 @@ type marked struct{ error }
 var errMark = errors.New("transient")
 
 func (m marked) Unwrap() error      { return m.error }
-func (marked) Is(target error) bool { return target == errMark } //nolint:errorlint // this is how Is is written
+func (marked) Is(target error) bool { return target == errMark }
 
 // Mark returns err, with the same text, as one that may pass.
 func Mark(err error) error { return marked{err} }

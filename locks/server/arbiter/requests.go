@@ -40,9 +40,7 @@ func (s *scope) receive(c *conn, m *wire.Message, nth uint64) {
 		s.query(c, m.ID)
 	case wire.Renew:
 		c.renewing = true
-		if len(l.requests) > 0 {
-			s.requestChecks(c, true)
-		}
+		s.requestChecks(c, len(l.requests) > 0)
 	default:
 	}
 }
