@@ -1,8 +1,11 @@
 // Loading in the awkward places: service workers, plain file hosts, and across a deployment.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { waitFor } from "./harness/index.mjs";
+import { releasedAssets } from "./harness/released.mjs";
 import { loader, page, script, setUpRig } from "./helpers/rig.mjs";
 
 const rig = setUpRig();
@@ -37,11 +40,12 @@ test("where signals have no reason, an aborted call rejects with an AbortError",
     const { signal } = controller;
     const ask = () => navigator.locks.request("name", { signal }, () => {});
     await begin("hold", navigator.locks.request("name", gated("hold")));
-    const waiting = ask();
+    const help = () => tabonce.once("name", { signal }, () => {});
+    const waiting = [ask(), help()];
     controller.abort();
-    return (await Promise.all([waiting, ask()].map(outcome))).map(({ error }) => error);
+    return (await Promise.all([...waiting, ask(), help()].map(outcome))).map(({ error }) => error);
   });
-  assert.deepEqual(errors, ["AbortError", "AbortError"]);
+  assert.deepEqual(errors, Array(4).fill("AbortError"));
 });
 
 for (const [type, load] of [
@@ -99,3 +103,10 @@ for (const [what, routes] of Object.entries({
     assert.equal(imports.length, what.includes("cached") ? 2 : 1);
   });
 }
+
+test("so does a page with the first release's loader", async (t) => {
+  const released = script(readFileSync(join(await releasedAssets(), "tabonce.js")));
+  const tab = await rig.tab(t, (await rig.site(t, { "/tabonce/tabonce.js": released })).insecure);
+  assert.equal(await tab.evaluate(once), "ran");
+  assert.equal(await tab.evaluate(() => navigator.locks.request("name", () => "held")), "held");
+});

@@ -2,7 +2,7 @@
 
 import type { JobEvent, TabonceError } from "../api";
 import type { Feed, Helper, Scope } from "../contract";
-import { onAbort } from "./abort";
+import { onAbort, reasonOf } from "./abort";
 import { checkClient, inBrowser } from "./client";
 import { withSession } from "./library";
 import { checkOrder } from "./options";
@@ -30,7 +30,7 @@ export function helper(scope: Scope, kind: Helper) {
       const order = checkOrder(scope, kind, name, rest);
       const { signal } = order;
       checkClient();
-      const stop = () => (runsUntilStopped ? resolve(undefined as never) : reject(signal?.reason));
+      const stop = () => (runsUntilStopped ? resolve(undefined as never) : reject(reasonOf(signal)));
 
       const start = (delay: number) => {
         if (signal?.aborted) return stop();

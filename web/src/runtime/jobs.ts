@@ -1,7 +1,7 @@
 // The job helpers: package jobs decides, and this calls the user's function when Go says so.
 
 import type { Order } from "../contract";
-import { onAbort } from "../loader/abort";
+import { onAbort, reasonOf } from "../loader/abort";
 import { type Call, type Failure, JobNews } from "./bridge";
 import type { Caller } from "./caller";
 import { decode, encode, parseLater, stringify } from "./json";
@@ -82,6 +82,8 @@ class JobCall implements Call {
     this.caller.go.cancel(this.id);
     // The frame's promises will never settle.
     if (controller) this.settle(controller, null);
+    // Its job may still be running: a function of another frame, or a tab's in tabonce/testing.
+    queueMicrotask(() => controller?.abort());
   }
 
   private keep(bytes: Uint8Array): boolean {
@@ -157,7 +159,7 @@ class JobCall implements Call {
 
   private reason(failure: Failure): unknown {
     if (failure.name === "thrown") return this.result;
-    if (failure.name === "signal") return this.order.signal?.reason;
+    if (failure.name === "signal") return reasonOf(this.order.signal);
     return this.withOutcome(this.caller.error(failure));
   }
 
