@@ -13,7 +13,6 @@ import (
 
 	"github.com/tabonce/tabonce/internal/jsx"
 	"github.com/tabonce/tabonce/locks"
-	"github.com/tabonce/tabonce/locks/browser/jobstate"
 	"github.com/tabonce/tabonce/locks/jobs"
 )
 
@@ -61,7 +60,7 @@ func start(id int, args []safejs.Value) {
 		defer delete(calls, id)
 		m, err := manager(args[0])
 		if err == nil {
-			err = c.run(ctx, jobstate.NewRunner(m, jobstate.Options{}), jsx.GoString(args[1]), jsx.GoString(args[2]), args[3])
+			err = c.run(ctx, runner(m), jsx.GoString(args[1]), jsx.GoString(args[2]), args[3])
 		}
 		if err != nil {
 			tell(id, newsFailed, failure(err))

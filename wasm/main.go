@@ -9,21 +9,14 @@
 package main
 
 import (
-	"sync"
-
 	"github.com/hack-pad/safejs"
 
 	"github.com/tabonce/tabonce/internal/jsx"
-	"github.com/tabonce/tabonce/locks"
-	"github.com/tabonce/tabonce/locks/browser"
 )
 
 var (
 	bridge   = jsx.Global("tabonceBridge")
 	tellFunc = jsx.Get(bridge, "tell")
-
-	browserLocks = openOnce(browser.Options{ForceArbiter: jsx.Truthy(jsx.Get(bridge, "forceArbiter"))})
-	deviceLocks  = openOnce(browser.Options{AcrossDevices: true})
 )
 
 func main() {
@@ -49,15 +42,3 @@ func export(name string, fn func(id int, args []safejs.Value)) {
 
 // tell passes news of a call to the runtime, which runs no user's code meanwhile.
 func tell(idAndNews ...any) { jsx.Must(tellFunc.Invoke(idAndNews...)) }
-
-func openOnce(opts browser.Options) func() (*locks.Manager, error) {
-	opts.URL = jsx.GoString(jsx.Get(bridge, "arbiter"))
-	return sync.OnceValues(func() (*locks.Manager, error) { return browser.Open(opts) })
-}
-
-func manager(acrossDevices safejs.Value) (*locks.Manager, error) {
-	if jsx.Truthy(acrossDevices) {
-		return deviceLocks()
-	}
-	return browserLocks()
-}

@@ -24,11 +24,12 @@ func (s Source) Library(ctx context.Context) (Files, error) {
 // A libraryBuild gathers files, and the errors on the way.
 type libraryBuild struct {
 	Source
-	files   Files
-	err     error
-	wasm    []byte
-	names   map[string]string // what web/src/build.d.ts declares
-	modules []api.Plugin
+	files Files
+	err   error
+	wasm  []byte
+	names map[string]string // what web/src/build.d.ts declares
+	mark  string
+	glue  api.Plugin
 }
 
 func (s Source) library(ctx context.Context) (*libraryBuild, error) {
@@ -41,14 +42,15 @@ func (s Source) library(ctx context.Context) (*libraryBuild, error) {
 		return nil, err
 	}
 	mark := fmt.Sprintf("tabonce %.6x", sha256.Sum256(wasm))
-	b := &libraryBuild{Source: s, files: Files{}, wasm: withCustomSection(wasm, mark), modules: []api.Plugin{glue}}
+	b := &libraryBuild{Source: s, files: Files{}, wasm: withCustomSection(wasm, mark), mark: mark, glue: glue}
 	b.names = map[string]string{"WASM_MARK": strconv.Quote(mark), "SMALL": strconv.FormatBool(s.TinyGo != ""), "WASM_AS_SCRIPT": "false"}
 
+	module := api.BuildOptions{Format: api.FormatESModule}
 	b.addHashed("WASM_FILE", "tabonce", ".wasm", b.wasm)
-	b.addHashed("RUNTIME_FILE", "runtime", ".js", b.script("runtime.ts", api.FormatESModule, ""))
-	b.addHashed("WORKER_FILE", "worker", ".js", b.script("runtime.ts", api.FormatIIFE, "tabonceRuntime"))
-	b.files["tabonce.js"] = b.script("tabonce.ts", api.FormatIIFE, "")
-	b.files["tabonce.mjs"] = b.script("module.ts", api.FormatESModule, "")
+	b.addHashed("RUNTIME_FILE", "runtime", ".js", b.script("runtime.ts", module))
+	b.addHashed("WORKER_FILE", "worker", ".js", b.script("runtime.ts", api.BuildOptions{Format: api.FormatIIFE, GlobalName: "tabonceRuntime"}))
+	b.files["tabonce.js"] = b.script("tabonce.ts", api.BuildOptions{Format: api.FormatIIFE})
+	b.files["tabonce.mjs"] = b.script("module.ts", module)
 	b.files["tabonce.d.ts"] = b.read("api.d.ts")
 	return b, nil
 }
@@ -58,11 +60,10 @@ func (b *libraryBuild) addHashed(constant, stem, ext string, data []byte) {
 	b.names[constant] = strconv.Quote("./" + b.files.addHashed(stem, ext, data))
 }
 
-// script bundles a file of web/src. A classic script puts its exports in the variable global.
-func (b *libraryBuild) script(entry string, format api.Format, global string) []byte {
-	code, err := b.esbuild("web/src/"+entry, api.BuildOptions{
-		Format: format, GlobalName: global, Define: b.names, Plugins: b.modules, External: []string{"node:*"},
-	})
+// script bundles a file of web/src.
+func (b *libraryBuild) script(entry string, opts api.BuildOptions) []byte {
+	opts.Define, opts.Plugins = b.names, append(opts.Plugins, b.glue)
+	code, err := b.esbuild("web/src/"+entry, opts)
 	b.err = errors.Join(b.err, err)
 	return code
 }

@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
 	"strconv"
@@ -14,18 +15,41 @@ func (s Source) Package(ctx context.Context) (Files, error) {
 	if err != nil {
 		return nil, err
 	}
+	inMemory, err := s.libraryWASM(ctx, "memory")
+	if err != nil {
+		return nil, err
+	}
 	b.addPortableModule()
+	b.addTesting(inMemory)
 	return b.files, b.err
 }
 
 // addPortableModule adds a module for bundlers that would leave a WASM file behind.
 func (b *libraryBuild) addPortableModule() {
-	b.files["wasm.mjs"] = []byte("export default " + strconv.Quote(base64.StdEncoding.EncodeToString(b.wasm)) + ";\n")
+	b.files["wasm.mjs"] = []byte(asModule(b.wasm))
 	b.names["WASM_AS_SCRIPT"] = "true"
-	b.modules = append(b.modules, api.Plugin{Name: "wasm_as_script", Setup: func(build api.PluginBuild) {
+	beside := api.Plugin{Name: "wasm_as_script", Setup: func(build api.PluginBuild) {
 		build.OnResolve(api.OnResolveOptions{Filter: "^wasm_as_script$"}, func(api.OnResolveArgs) (api.OnResolveResult, error) {
 			return api.OnResolveResult{Path: "./wasm.mjs", External: true}, nil
 		})
-	}})
-	b.files["portable.mjs"] = b.script("module.ts", api.FormatESModule, "")
+	}}
+	b.files["portable.mjs"] = b.script("module.ts", api.BuildOptions{Format: api.FormatESModule, Plugins: []api.Plugin{beside}})
+}
+
+func (b *libraryBuild) addTesting(wasm []byte) {
+	loader := "export default function (window) { const globalThis = window, { document, navigator, location, origin } = window;\n" +
+		string(b.files["tabonce.js"]) + "}"
+	b.files["testing.mjs"] = b.script("testing/index.ts", api.BuildOptions{
+		Format: api.FormatESModule,
+		Inject: []string{b.path("web/src/testing/globals.ts")},
+		Plugins: []api.Plugin{
+			virtualModule("testing_wasm", asModule(withCustomSection(wasm, b.mark))),
+			virtualModule("loader_function", loader),
+		},
+	})
+	b.files["testing.d.ts"] = bytes.ReplaceAll(b.read("testing/api.d.ts"), []byte(`"../api"`), []byte(`"./tabonce.js"`))
+}
+
+func asModule(wasm []byte) string {
+	return "export default " + strconv.Quote(base64.StdEncoding.EncodeToString(wasm)) + ";\n"
 }

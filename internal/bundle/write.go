@@ -14,7 +14,7 @@ import (
 )
 
 // product matches the hashed files of any build. Nothing else is ever deleted.
-var product = regexp.MustCompile(`^((?:tabonce|runtime|worker|testing|demo)-[0-9a-f]{12}\.\w+)(?:\.br|\.gz)?$`)
+var product = regexp.MustCompile(`^((?:tabonce|runtime|worker|demo)-[0-9a-f]{12}\.\w+)(?:\.br|\.gz)?$`)
 
 // Write puts the files in dir, each beside its compressed forms, and removes
 // those of earlier builds. Brotli takes seconds for a WASM file: quick skips it.

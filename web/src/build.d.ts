@@ -25,3 +25,14 @@ declare module "wasm_as_script" {
 declare module "wasm_exec" {
   export default function defineGo(scope: object, reflect: object, global: object): void;
 }
+
+/** For tabonce/testing: the WASM that keeps everything in memory. */
+declare module "testing_wasm" {
+  const base64: string;
+  export default base64;
+}
+
+/** The classic script, wrapped so that it takes `window` for the global object. */
+declare module "loader_function" {
+  export default function runLoader(window: object): void;
+}

@@ -1,5 +1,6 @@
 // The ES module, which is also the npm package.
 
+import { compileBase64 } from "./loader/base64";
 import { install } from "./loader/install";
 
 const tabonce = install({
@@ -7,14 +8,9 @@ const tabonce = install({
   runtime: () => import("./runtime"),
   // Some bundlers take along a file that is named by new URL(), and the others know only import().
   ...(WASM_AS_SCRIPT
-    ? { wasm: async () => WebAssembly.compile(decode((await import("wasm_as_script")).default)) }
+    ? { wasm: async () => compileBase64((await import("wasm_as_script")).default) }
     : { wasmUrl: () => new URL(WASM_FILE, import.meta.url) }),
 });
-
-function decode(base64: string): Uint8Array<ArrayBuffer> {
-  const text = atob(base64);
-  return new Uint8Array(text.length).map((_, i) => text.charCodeAt(i));
-}
 
 export default tabonce;
 export const { configure, run, backend, ifFree, once, refresh, lead, poll, watch, forget, onEvent, devices } = tabonce;

@@ -6,7 +6,7 @@ import { checkClient, client, inBrowser } from "./client";
 import { avoidCaches, compile, type Included, importRuntime } from "./download";
 
 /** Calls use with the running library, at once if it can, or else calls fail. */
-type Host = (use: (library: Library) => void, fail: (error: Error) => void) => void;
+export type Host = (use: (library: Library) => void, fail: (error: Error) => void) => void;
 
 /** Under this key, a page's `tabonce` offers its Host to frames with the same files and settings. */
 export const hostKey = Symbol.for("tabonce.host");

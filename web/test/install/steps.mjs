@@ -63,11 +63,12 @@ export async function assertRunsOnce(url, api, whileContending = () => {}) {
 }
 
 /** The same for a server that has the page but not the API. */
-export async function assertServesAJobOnce(port) {
+export async function assertServesAJobOnce(port, checkPath = () => {}) {
   const api = reportAPI();
   const front = await startFront(port, { "/api/report": api.route });
   try {
     await assertRunsOnce(front.insecure, api);
+    for (const path of front.requests) checkPath(path);
   } finally {
     front.close();
   }

@@ -1,0 +1,34 @@
+//go:build js && !memory
+
+package main
+
+import (
+	"sync"
+
+	"github.com/hack-pad/safejs"
+
+	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/browser"
+	"github.com/tabonce/tabonce/locks/browser/jobstate"
+	"github.com/tabonce/tabonce/locks/jobs"
+)
+
+var (
+	browserLocks = openOnce(browser.Options{ForceArbiter: jsx.Truthy(jsx.Get(bridge, "forceArbiter"))})
+	deviceLocks  = openOnce(browser.Options{AcrossDevices: true})
+)
+
+func openOnce(opts browser.Options) func() (*locks.Manager, error) {
+	opts.URL = jsx.GoString(jsx.Get(bridge, "arbiter"))
+	return sync.OnceValues(func() (*locks.Manager, error) { return browser.Open(opts) })
+}
+
+func manager(acrossDevices safejs.Value) (*locks.Manager, error) {
+	if jsx.Truthy(acrossDevices) {
+		return deviceLocks()
+	}
+	return browserLocks()
+}
+
+func runner(m *locks.Manager) *jobs.Runner { return jobstate.NewRunner(m, jobstate.Options{}) }

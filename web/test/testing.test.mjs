@@ -1,0 +1,82 @@
+// tabonce/testing, as the npm package has it. No browser is involved.
+
+import assert from "node:assert/strict";
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { before, test } from "node:test";
+import { root, tempDir, waitFor } from "./harness/index.mjs";
+import { example, sh } from "./install/steps.mjs";
+
+const home = tempDir();
+const installed = join(home, "node_modules/tabonce");
+let createBrowser;
+
+before(async () => {
+  await sh(root, `go run -trimpath=false ./cmd/assets -quick -npm -o "${installed}/dist/npm"`);
+  cpSync(join(root, "package.json"), join(installed, "package.json"));
+  ({ createBrowser } = await import(join(installed, "dist/npm/testing.mjs")));
+});
+
+function tabs(t, count) {
+  const browser = createBrowser();
+  t.after(browser.close);
+  return Array.from({ length: count }, browser.tab);
+}
+
+const untilAborted = ({ signal }) => new Promise((resolve) => signal.addEventListener("abort", resolve));
+
+test("the manual's example passes, and its process ends by itself", async () => {
+  cpSync(example("testing"), home, { recursive: true });
+  const output = await sh(
+    home,
+    `echo '{"type": "module"}' >package.json; env -u NODE_TEST_CONTEXT node report.test.js`,
+  );
+  assert.match(output, /pass 1\b/);
+});
+
+test("a tab has all that the package exports, and no global is touched", async (t) => {
+  const { default: _, ...exported } = await import(join(installed, "dist/npm/portable.mjs"));
+  const [tab] = tabs(t, 1);
+  assert.deepEqual(Object.keys(tab).sort(), [...Object.keys(exported), "close", "locks"].sort());
+  assert.equal(await tab.backend(), "memory");
+  assert.deepEqual([globalThis.tabonce, globalThis.LockManager], [undefined, undefined]);
+});
+
+test("browsers share nothing", async (t) => {
+  for (const value of [1, 2]) assert.equal((await tabs(t, 1)[0].once("key", () => value)).value, value);
+});
+
+test("tabs share values and events, and know their own", async (t) => {
+  const [a, b] = tabs(t, 2);
+  const [seen, local] = [[], { a: [], b: [] }];
+  b.watch("key", (value) => seen.push(value));
+  for (const [name, tab] of Object.entries({ a, b })) {
+    tab.onEvent((event) => event.type === "completed" && local[name].push(event.local));
+  }
+  await a.refresh("key", { maxAge: 0 }, () => ({ n: 1 }));
+  await waitFor("the first value", () => seen.length === 1);
+  await b.refresh("key", { maxAge: 0 }, ({ previous }) => ({ n: previous.n + 1 }));
+  await waitFor("the news", () => seen.length + local.a.length + local.b.length === 6);
+  assert.deepEqual([seen, local], [[{ n: 1 }, { n: 2 }], { a: [true, false], b: [false, true] }]);
+});
+
+test("closing the leader's tab stops its job, and another tab leads", async (t) => {
+  const [a, b] = tabs(t, 2);
+  const log = [];
+  a.lead("leader", (run) => log.push("a leads") && untilAborted(run).then(() => log.push("a stops")));
+  await waitFor("a leader", () => log.length);
+  const follower = b.lead("leader", () => log.push("b leads"));
+  await waitFor("a follower", async () => (await b.locks.query()).pending.length);
+  assert.equal(await b.locks.request("leader", { ifAvailable: true }, (lock) => lock), null);
+  a.close();
+  await follower;
+  assert.deepEqual(log.sort(), ["a leads", "a stops", "b leads"]);
+  await assert.rejects(a.backend(), { name: "InvalidStateError" });
+});
+
+test("errors are those of a browser", async (t) => {
+  const [a, b] = tabs(t, 2);
+  await new Promise((resolve) => a.locks.request("held", () => new Promise(() => resolve())));
+  await assert.rejects(b.once("held", { waitTimeout: 1 }, assert.fail), { name: "WaitTimeoutError" });
+  await assert.rejects(b.refresh("key", {}, assert.fail), TypeError);
+});
