@@ -16,7 +16,7 @@ CADDY = bin/tools/caddy
 # The packages with a file that matches $(1) and builds only for the browser.
 js_packages = $(sort $(dir $(shell grep -rlE '^//go:build js' --include='$(1)' --exclude-dir=node_modules .)))
 
-.PHONY: run assets build dist test test-go test-wasm test-web test-install lint format fuzz bench soak picture clean
+.PHONY: run assets build dist test test-go test-wasm test-web test-small test-install lint format fuzz bench soak picture clean
 .NOTPARALLEL:
 
 run: build
@@ -47,6 +47,11 @@ test-wasm: build $(WASMTEST) $(NODE_MODULES) need-chromium
 test-web: build $(CADDY) $(NODE_MODULES) need-chromium need-firefox need-webkit need-nginx need-postgres need-git
 	$(NODE_TEST) --test-concurrency=2 --test-timeout=400000 $(ARGS) $(or $(FILES),web/test/*.test.mjs)
 
+# The suites of the JavaScript API again, on the small build, and those for it alone.
+SMALL_SUITES = conformance exceptions helpers lifecycle loader loading programs storage small/resources
+test-small:
+	$(MAKE) test-web SMALL=1 BIN=$(BIN)/small FILES="$(or $(FILES),$(SMALL_SUITES:%=web/test/%.test.mjs))"
+
 test-install: build $(NODE_MODULES) need-chromium need-git
 	$(NODE_TEST) $(ARGS) web/test/install/*.test.mjs
 
@@ -57,6 +62,7 @@ lint: $(GOLANGCI) $(NODE_MODULES)
 	$(GOLANGCI) run ./...
 	cd cmd/bench && $(GOLANGCI) run
 	GOOS=js GOARCH=wasm $(GOLANGCI) run $(call js_packages,*.go)
+	GOOS=js GOARCH=wasm $(GOLANGCI) run --build-tags memory ./wasm
 
 format: $(GOLANGCI) $(NODE_MODULES)
 	npx biome check --write
@@ -71,9 +77,12 @@ picture: build $(NODE_MODULES) need-chromium
 soak: assets $(CADDY) $(NODE_MODULES) need-chromium
 	node web/soak/soak.mjs $(ARGS)
 
-bench: build $(NODE_MODULES) need-chromium need-etcd need-postgres
-	go build -C cmd/bench -o $(abspath $(BIN))/bench
-	node web/bench/bench.mjs $(ARGS)
+# The tables are of the small build, and one sets it beside the other.
+bench: $(NODE_MODULES) need-chromium need-etcd need-postgres
+	$(MAKE) build SMALL= BIN=$(BIN)/standard QUICK=1
+	$(MAKE) build SMALL=1 BIN=$(BIN)/small
+	go build -C cmd/bench -o $(abspath $(BIN))/small/bench
+	BIN=$(BIN)/small node web/bench/bench.mjs $(ARGS)
 
 clean:
 	rm -rf bin dist internal/site/built

@@ -9,6 +9,7 @@ import { go, javascript } from "./rows/jobs.mjs";
 import { cold, size } from "./rows/loading.mjs";
 import { cycle, handOffs, trips } from "./rows/locks.mjs";
 import { crowd, etcd, idempotency, neighbour } from "./rows/servers.mjs";
+import { builds, phone } from "./rows/small.mjs";
 
 /** @type {Record<string, [title: string, measure: () => Promise<import("./figures.mjs").Row[]>]>} */
 const tables = {
@@ -20,6 +21,8 @@ const tables = {
   javascript: ["Helpers from JavaScript", javascript],
   cold: ["A cold page", cold],
   size: ["Download, with brotli", size],
+  phone: ["On a slow phone", phone],
+  builds: ["The small build beside the build by Go", builds],
   etcd: ["The arbiter beside etcd", etcd],
   crowd: ["10,000 tabs", crowd],
   neighbour: ["Beside a user who queries 70,000 locks", neighbour],

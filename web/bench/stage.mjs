@@ -33,7 +33,12 @@ export const newName = () => `lock-${names++}`;
 async function buildPages() {
   const [source, pages] = [join(root, "web/bench/page"), tempDir()];
   cpSync(source, pages, { recursive: true });
-  await build({ entryPoints: [join(source, "main.ts")], bundle: true, outdir: pages, logLevel: "error" });
+  await build({
+    entryPoints: [join(source, "main.ts"), join(source, "first.ts")],
+    bundle: true,
+    outdir: pages,
+    logLevel: "error",
+  });
   copyFileSync(await buildGo("./web/bench/gotab", { wasm: true }), join(pages, "gotab.wasm"));
   return pages;
 }
@@ -41,9 +46,10 @@ async function buildPages() {
 /** @type {Promise<string> | undefined} */
 let pages;
 
-export async function startStage() {
+/** @param {string} [command]  The devserver, if not the usual one. */
+export async function startStage(command) {
   pages ??= buildPages();
-  const server = await startServer({ pages: await pages });
+  const server = await startServer({ pages: await pages, command });
   // Throttled timers would only slow the peers, which poll.
   const browser = await launchChromium({ throttle: false });
   /** @type {Map<number, ReturnType<typeof startProxy>>} */

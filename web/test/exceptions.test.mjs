@@ -20,10 +20,11 @@ function breakCall(path, thrown) {
   self.mend = () => void Object.defineProperty(owner, key, original);
 }
 
-/** Goes through all the storage calls, and gives the name of the first error. */
+/** Goes through the calls for locks and storage, and gives the name of the first error. */
 async function useEverything(key) {
   const stop = tabonce.watch(key, () => {});
   const steps = async () => {
+    await tabonce.ifFree(key, () => {});
     await tabonce.once(key, { retention: 60_000, waitTimeout: 20_000 }, () => "value");
     await tabonce.forget(key);
   };
@@ -45,6 +46,9 @@ const calls = [
   ["BroadcastChannel.postMessage", "secure", "no error"],
   ["BroadcastChannel", "insecure", "no error"],
   ["WebSocket", "insecure", "UnavailableError"],
+  ["indexedDB", "insecure", "UnavailableError"],
+  ["IDBFactory.open", "insecure", "UnavailableError"],
+  ["IDBDatabase.transaction", "insecure", "UnavailableError"],
 ];
 
 describe("an exception becomes an error, and the library lives on", { concurrency: 2 }, () => {
@@ -66,5 +70,27 @@ describe("an exception becomes an error, and the library lives on", { concurrenc
         [],
       );
     });
+  }
+});
+
+test("so does one from a call that is seldom made", async (t) => {
+  for (const [calls, origin, routes, error] of [
+    [["IDBObjectStore.put", "IDBTransaction.abort"], "secure", {}, "StorageError"],
+    [["IDBDatabase.createObjectStore"], "secure", {}, "StorageError"],
+    [["URL"], "insecure", {}, "UnavailableError"],
+    [["fetch"], "insecure", { "/tabonce/ws": { status: 404 } }, "AbortError"], // the call waits on, for an arbiter that may only be down,
+  ]) {
+    const tab = await rig.tab(t, (await rig.site(t, routes))[origin]);
+    // The loader needs URL and fetch too, so they break only once it has done.
+    await tab.evaluate(() => {
+      const { instantiate } = WebAssembly;
+      WebAssembly.instantiate = (...args) => gated("start")().then(() => instantiate(...args));
+      self.stop = new AbortController();
+      return begin("start", outcome(tabonce.once("key", { signal: stop.signal }, () => {})));
+    });
+    for (const call of calls) await tab.evaluate(breakCall, call, "exception");
+    await tab.evaluate((count) => pass("start end") ?? until(() => throws >= count), calls.length);
+    if (error === "AbortError") await tab.evaluate(() => stop.abort());
+    assert.equal((await tab.evaluate(() => running)).error, error, `${calls}`);
   }
 });

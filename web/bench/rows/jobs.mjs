@@ -10,13 +10,13 @@ import { each, staged, warmUp } from "../stage.mjs";
 
 /** @typedef {{pattern: Pattern, size?: keyof typeof sizes, cost?: number, floor?: boolean}} Trial */
 
-const sizes = { "100 B": 100, "1 MB": 1_000_000 };
+export const sizes = { "100 B": 100, "1 MB": 1_000_000 };
 
 /** @type {Pattern[]} */
 const storing = ["once, new", "once, done", "refresh, stale", "refresh, fresh", "poll"];
 
 /** @type {Trial[]} */
-const helpers = [
+export const helpers = [
   { pattern: "ifFree", cost: 1.5 },
   { pattern: "lead", cost: 1.5 },
   ...storing.flatMap((pattern) =>

@@ -2,18 +2,16 @@
 // What a page pays before its first lock.
 
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import http from "node:http";
 import { buffer } from "node:stream/consumers";
 import { brotliCompressSync, brotliDecompressSync } from "node:zlib";
 import { build } from "esbuild";
-import { root, startProxy, startServer, tempDir } from "../../test/harness/index.mjs";
+import { buildGo, root, startProxy, startServer, tempDir } from "../../test/harness/index.mjs";
 import { interleave } from "../figures.mjs";
 import { each, newName, staged } from "../stage.mjs";
 
 /** @import {Row} from "../figures.mjs" */
-
-/** The kB of a Go program that does nothing but use syscall/js, safejs and go-indexeddb. */
-const wasmFloor = 636;
 
 /** Each visit is to a new site, so nothing is cached, compiled or stored. */
 export const cold = staged(async (stage) => {
@@ -58,6 +56,9 @@ async function packageKB(name) {
   return kB(brotliCompressSync(outputFiles[0].contents));
 }
 
+/** @param {string} pkg */
+const goKB = async (pkg) => kB(brotliCompressSync(readFileSync(await buildGo(pkg, { wasm: true }))));
+
 /** @returns {Promise<Row[]>} */
 export async function size() {
   const server = await startServer({ pages: tempDir() });
@@ -70,14 +71,20 @@ export async function size() {
   await server.stop();
   /** @type {Row[]} */
   const rows = [
+    { what: "all three", unit: "kB", ours: [kB(loader) + kB(runtime) + kB(wasm)], limit: 200 },
     { what: "loader", unit: "kB", ours: [kB(loader)], limit: 3.9 },
     { what: "runtime", unit: "kB", ours: [kB(runtime)] },
-    { what: "WASM", unit: "kB", ours: [kB(wasm)], limit: wasmFloor * 1.1 },
+    { what: "WASM", unit: "kB", ours: [kB(wasm)] },
     { what: "WASM with gzip, as on plain HTTP", unit: "kB", ours: [kB(gzipped)] },
+    { what: "WASM, uncompressed", unit: "kB", ours: [kB(brotliDecompressSync(wasm))] },
+    {
+      what: "added to a page in Go",
+      unit: "kB",
+      ours: [(await goKB("./examples/goapp/page")) - (await goKB("./web/bench/gobare"))],
+    },
   ];
   for (const peer of ["idb-mutex", "navigator.locks", "browser-tabs-lock", "broadcast-channel"]) {
-    const ours = [kB(loader) + kB(runtime) + kB(wasm)];
-    rows.push({ what: "all three", unit: "kB", ours, peer: [peer, [await packageKB(peer)]] });
+    rows.push({ what: "all three", unit: "kB", ours: rows[0].ours, peer: [peer, [await packageKB(peer)]] });
   }
   return rows;
 }

@@ -4,7 +4,7 @@ import type { Access, Glue, Go } from "./go";
 import { Memory } from "./memory";
 
 interface Exports {
-  memory: WebAssembly.Memory;
+  mem: WebAssembly.Memory;
   _start(): void;
   resume(): void;
   attempt(fn: number): void;
@@ -26,7 +26,7 @@ class TinyGo implements Go {
   exit: (code: number) => void = () => {};
 
   private exports!: Exports;
-  private readonly memory = new Memory(this, () => this.exports.memory.buffer);
+  private readonly memory = new Memory(this, () => this.exports.mem.buffer);
   private readonly printed: number[] = [];
 
   constructor(access: Access) {

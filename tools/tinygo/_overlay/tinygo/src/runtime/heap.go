@@ -70,6 +70,15 @@ func makeRoom(blocks uintptr) unsafe.Pointer {
 	}
 }
 
+// growHeap adds half, where TinyGo doubles: WebAssembly never gives memory back.
+func growHeap() bool {
+	if wasm_memory_grow(wasmMemoryIndex, wasm_memory_size(wasmMemoryIndex)/2) < 0 {
+		return false
+	}
+	setHeapEnd(uintptr(wasm_memory_size(wasmMemoryIndex)) * wasmPageSize)
+	return true
+}
+
 func (b gcBlock) findHead() gcBlock {
 	for b.state() == blockStateTail {
 		b++

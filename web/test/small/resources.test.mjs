@@ -1,0 +1,110 @@
+// What the small build uses up: its collector, timers and fixed stacks are not Go's.
+
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { sleep } from "../harness/index.mjs";
+import { loader, page, setUpRig } from "../helpers/rig.mjs";
+
+const rig = setUpRig();
+
+/** Counts timers, keeps the program's memory in reach, and notes the least room on any stack. It runs in the page. */
+function spy() {
+  const [{ instantiate }, schedule] = [WebAssembly, setTimeout];
+  const canary = 0xb83bf575 | 0; // the lowest word of each goroutine's stack
+  self.stackRoom = Infinity;
+  WebAssembly.instantiate = async (module, { gojs }) => {
+    const measure = (onStack) => {
+      const bottom = new Int32Array(goMemory.buffer).lastIndexOf(canary, onStack / 4);
+      stackRoom = Math.min(stackRoom, onStack - 4 * bottom);
+      return gojs["runtime.try"](onStack);
+    };
+    const instance = await instantiate(module, { gojs: { ...gojs, "runtime.try": measure } });
+    self.goMemory = instance.exports.mem;
+    return instance;
+  };
+  self.timers = 0;
+  self.setTimeout = (...args) => ++timers && schedule(...args);
+}
+
+const spiedTab = async (t, origin) =>
+  rig.tab(t, (await rig.site(t, { "/": page(`<script>(${spy})()</script>${loader}`) }))[origin]);
+
+async function work(rounds) {
+  for (let i = 0; i < rounds; i++) {
+    const value = "x".repeat(i % 50 ? 100 : 1e6);
+    await tabonce.refresh("cache", { maxAge: 0, waitTimeout: 60_000 + i }, () => value);
+    await tabonce.ifFree("fails", () => Promise.reject(new Error("on purpose"))).catch(() => {});
+    await navigator.locks.request("plain", () => {});
+  }
+}
+
+async function liveRequests(tab) {
+  const objects = await tab.queryObjects(await tab.evaluateHandle(() => IDBRequest.prototype));
+  const count = await objects.evaluate((all) => all.length);
+  await objects.dispose();
+  return count;
+}
+
+test("this is the small build, and all that a page fetches is at most 200 kB", async (t) => {
+  const tab = await rig.tab(t, (await rig.site(t)).secure);
+  const sizes = await tab.evaluate(async () => {
+    await tabonce.backend();
+    const ours = performance.getEntriesByType("resource").filter(({ name }) => name.includes("/tabonce/"));
+    return ours.map((entry) => entry.encodedBodySize);
+  });
+  t.diagnostic(`loader, runtime and WASM: ${sizes.sort((a, b) => a - b).join(", ")} bytes`);
+  assert.equal(sizes.filter(Boolean).length, 3);
+  assert.ok(sizes.reduce((sum, size) => sum + size) <= 200_000);
+});
+
+for (const origin of ["secure", "insecure"]) {
+  describe(`on the ${origin} origin`, { concurrency: 2 }, () => {
+    test("memory and references stay flat, and then the tab is idle", async (t) => {
+      const tab = await spiedTab(t, origin);
+      await tab.evaluate(work, 200);
+      const before = await tab.evaluate(() => goMemory.buffer.byteLength);
+      await tab.evaluate(work, 400);
+      // The memory grows by doubling, and a large value can find the free space in pieces.
+      assert.ok((await tab.evaluate(() => goMemory.buffer.byteLength)) <= Math.min(2 * before, 32e6));
+      // Each round makes seven or more.
+      assert.ok((await liveRequests(tab)) < 600);
+
+      await tab.evaluate(() => begin("leader", tabonce.lead("leader", gated("leader"))).then(() => (timers = 0)));
+      const began = performance.now();
+      await sleep(2000);
+      const perSecond = (await tab.evaluate(() => timers)) / ((performance.now() - began) / 1000);
+      assert.ok(perSecond <= 3, `${perSecond} timers a second`);
+    });
+
+    test("no stack overflows on large input", async (t) => {
+      const tab = await spiedTab(t, origin);
+      const results = await tab.evaluate(async () => {
+        const many = (count, call) => Promise.all(Array.from({ length: count }, (_, i) => call(i)));
+        const nest = (depth, signal) =>
+          depth && tabonce.ifFree(`level ${depth}`, { signal }, (run) => nest(depth - 1, run.signal));
+        const deep = Array.from({ length: 1000 }).reduce((inner) => [inner], "x".repeat(1e7));
+
+        const stop = new AbortController();
+        await tabonce.poll("poll", { every: 1, runTimeout: 60_000, signal: stop.signal }, ({ previous = 0 }) =>
+          previous < 3 ? previous + 1 : stop.abort(),
+        );
+        await begin("hold", navigator.locks.request("queue", gated("hold")));
+        const queued = many(500, () => navigator.locks.request("queue", () => {}));
+        const followers = many(200, () => tabonce.once("queue", () => "once"));
+        await until(async () => (await navigator.locks.query()).pending.length >= 500);
+        pass("hold end");
+        return [
+          (await queued).length,
+          (await followers).filter(({ ran }) => ran).length,
+          await nest(1000).then(({ ran }) => ran),
+          JSON.stringify((await tabonce.once("锁".repeat(1000), () => deep)).value).length,
+          (await outcome(tabonce.ifFree("throws", () => Promise.reject(new Error("x".repeat(1e6)))))).message.length,
+        ];
+      });
+      assert.deepEqual(results, [500, 1, true, 1e7 + 2002, 1e6]);
+      const room = await tab.evaluate(() => stackRoom);
+      t.diagnostic(`${room} bytes of stack to spare`);
+      assert.ok(room > 4000 && room < 16_000, "raise default-stack-size in tools/tinygo/target.json");
+    });
+  });
+}
