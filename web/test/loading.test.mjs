@@ -56,8 +56,15 @@ for (const [type, load] of [
     const worker = `${load};
       onmessage = async ({ data, ports: [port] }) =>
         port.postMessage(await tabonce[data[0]](data[1], () => "worker").catch(String));`;
-    const tab = await rig.tab(t, (await rig.site(t, { "/worker.js": script(worker) })).secure);
-    await tab.evaluate((type) => navigator.serviceWorker.register("/worker.js", { type }), type);
+    const site = await rig.site(t, { "/worker.js": script(worker) });
+    const tab = await rig.tab(t, site.secure);
+    await tab.evaluate(async (type) => {
+      await navigator.serviceWorker.register("/worker.js", { type });
+      await navigator.serviceWorker.ready;
+    }, type);
+    // By now the worker has all that it needs, whatever is deployed next.
+    for (const file of [/tabonce-\w+\.wasm/, /worker-\w+\.js/])
+      site.routes[`/tabonce/${await named(file)}`] = { status: 404 };
     const ask = (...call) =>
       tab.evaluate(async (call) => {
         const { port1, port2 } = new MessageChannel();

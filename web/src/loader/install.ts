@@ -1,8 +1,8 @@
 import type { Config, Tabonce } from "../api";
 import { inBrowser } from "./client";
-import type { Included } from "./download";
+import { type Included, inServiceWorker } from "./download";
 import { helper, subscribe } from "./helpers";
-import { configure, hostKey, locate, offerHost, run } from "./library";
+import { configure, hostKey, keepFiles, locate, offerHost, run } from "./library";
 import { installPolyfill } from "./polyfill";
 import { query, request } from "./request";
 
@@ -40,6 +40,7 @@ export function install(included: Included, script?: string, config: Config = {}
     configure(config);
     global.tabonce = Object.defineProperty(tabonce, hostKey, { value: offerHost });
     if (!navigator.locks) installPolyfill();
+    if (inServiceWorker) addEventListener("install", keepFiles);
   }
   return tabonce;
 }

@@ -97,9 +97,10 @@ export function withSession(use: (session: Session) => void, fail: (error: DOMEx
 
 const wasmUrl = () => included.wasmUrl?.() ?? new URL(WASM_FILE, assets);
 const getRuntime = () => included.runtime?.() ?? importRuntime(assets);
+const getBoth = () => Promise.all([getRuntime(), included.wasm?.() ?? compile(wasmUrl())]);
 
 async function startLibrary(onExit: () => void): Promise<Library> {
-  let [runtime, module] = await Promise.all([getRuntime(), included.wasm?.() ?? compile(wasmUrl())]);
+  let [runtime, module] = await getBoth();
   // After a deployment the server answers with the new build, and one of the two was still at hand.
   if (!runtime.fits(module)) {
     avoidCaches();
@@ -116,9 +117,9 @@ export async function run(wasm: string | URL): Promise<Program> {
   });
 }
 
-/** A service worker may import a script later only if it did so while it was installed. */
-export function keepRuntime(): void {
-  getRuntime().catch(console.error);
+/** A service worker can later import only what it did while it was installed, and may outlast its build's WASM on the server. */
+export function keepFiles(event: Event): void {
+  (event as Event & { waitUntil(work: Promise<unknown>): void }).waitUntil(getBoth().catch(console.error));
 }
 
 async function load<T>(wasm: string | URL, start: () => Promise<T>): Promise<T> {
