@@ -66,6 +66,7 @@ export async function size() {
   const loader = await download(`${folder}tabonce.js`);
   const named = (/** @type {RegExp} */ file) => folder + brotliDecompressSync(loader).toString().match(file);
   const runtime = await download(named(/runtime-\w+\.js/));
+  const module = await download(`${folder}tabonce.mjs`);
   const wasmURL = named(/tabonce-\w+\.wasm/);
   const [wasm, gzipped] = [await download(wasmURL), await download(wasmURL, "gzip")];
   await server.stop();
@@ -73,6 +74,7 @@ export async function size() {
   const rows = [
     { what: "all three", unit: "kB", ours: [kB(loader) + kB(runtime) + kB(wasm)], limit: 200 },
     { what: "loader", unit: "kB", ours: [kB(loader)], limit: 3.9 },
+    { what: "the module, which has the loader and the runtime", unit: "kB", ours: [kB(module)] },
     { what: "runtime", unit: "kB", ours: [kB(runtime)] },
     { what: "WASM", unit: "kB", ours: [kB(wasm)] },
     { what: "WASM with gzip, as on plain HTTP", unit: "kB", ours: [kB(gzipped)] },
