@@ -24,6 +24,7 @@ const (
 	newsEvent
 	newsDone
 	newsFailed
+	newsAsk
 )
 
 // calls holds the helpers and feeds that have yet to return.
@@ -36,6 +37,7 @@ type call struct {
 	settled chan settlement
 	running context.Context // of the user's function's latest run
 	offered []byte          // the stored value that the runtime has, if any
+	term    *term           // while it serves
 }
 
 // A settlement is how a run of the user's function ended.
@@ -52,7 +54,11 @@ func start(id int, args []safejs.Value) {
 	if parent := calls[jsx.Must(args[4].Int())]; parent != nil {
 		ctx = context.WithoutCancel(parent.running) // so that package locks can detect a deadlock
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
+	began := time.Now()
+	if ms := jsx.Get(args[3], "began"); !ms.IsUndefined() {
+		began = time.UnixMilli(int64(jsx.Must(ms.Float())))
+	}
+	ctx, cancel := context.WithCancelCause(jobs.WithStart(ctx, began))
 	c := &call{id: id, cancel: cancel, settled: make(chan settlement, 1)}
 	calls[id] = c
 	go func() {
@@ -71,6 +77,8 @@ func start(id int, args []safejs.Value) {
 func cancel(id int, _ []safejs.Value) {
 	if c := calls[id]; c != nil {
 		c.cancel(errSignal)
+	} else if cancel := inFlight[id]; cancel != nil {
+		cancel(errSignal)
 	}
 }
 
@@ -86,12 +94,14 @@ func settle(id int, args []safejs.Value) {
 	default:
 		s.err = thrownError(jsx.GoString(thrown))
 	}
-	calls[id].settled <- s
+	if c := calls[id]; c != nil { // a call may end without waiting for valid
+		c.settled <- s
+	}
 }
 
 func (c *call) run(ctx context.Context, r *jobs.Runner, helper, key string, options safejs.Value) (err error) {
 	limits := jobs.Options{WaitTimeout: duration(options, "waitTimeout"), RunTimeout: duration(options, "runTimeout")}
-	takeoverAfter := duration(options, "takeoverAfter")
+	takeoverAfter, retention := duration(options, "takeoverAfter"), duration(options, "retention")
 	var result jobs.Result
 	switch helper {
 	case "backend":
@@ -101,18 +111,33 @@ func (c *call) run(ctx context.Context, r *jobs.Runner, helper, key string, opti
 	case "lead":
 		err = r.Lead(ctx, key, limits, c.task)
 	case "once":
-		result, err = r.Once(ctx, key, jobs.OnceOptions{Options: limits, Retention: duration(options, "retention"), TakeoverAfter: takeoverAfter}, c.job)
+		result, err = r.Once(ctx, key, jobs.OnceOptions{Options: limits, Retention: retention, TakeoverAfter: takeoverAfter}, c.job)
 	case "refresh":
 		result, err = r.Refresh(ctx, key, jobs.RefreshOptions{
 			Options: limits, MaxAge: duration(options, "maxAge"), IfAvailable: jsx.Truthy(jsx.Get(options, "ifAvailable")),
-			TakeoverAfter: takeoverAfter, Valid: c.offer,
+			Retention: retention, TakeoverAfter: takeoverAfter, Valid: c.offer, Fresh: c.fresh(ctx, options),
 		}, c.job)
 	case "poll":
 		err = r.Poll(ctx, key, jobs.PollOptions{
-			Options: limits, Every: duration(options, "every"), TakeoverAfter: takeoverAfter, Valid: c.offer,
+			Options: limits, Every: duration(options, "every"), Retention: retention, TakeoverAfter: takeoverAfter, Valid: c.offer,
 		}, c.job)
 	case "forget":
 		err = r.Forget(ctx, key)
+	case "clear":
+		err = r.Clear(ctx, key)
+	case "get":
+		result, err = r.Get(ctx, key)
+	case "set":
+		value, _ := jsx.GoBytes(jsx.Get(options, "value"))
+		err = r.Set(ctx, key, value)
+	case "expire":
+		err = r.Expire(ctx, key)
+	case "serve":
+		err = r.Serve(ctx, key, limits, c.serve)
+	case "subscribe", "onLeader":
+		err = c.listen(ctx, r, key, helper == "subscribe")
+	case "drain":
+		err = r.Drain(ctx, key, limits, c.handle)
 	case "watch":
 		err = r.Watch(ctx, key, c.show)
 	case "onEvent":
@@ -152,6 +177,34 @@ func (c *call) offer(value []byte) bool {
 	return true
 }
 
+// fresh returns the function that asks the option valid about the value just offered, if any is needed.
+func (c *call) fresh(ctx context.Context, options safejs.Value) func([]byte, time.Time) bool {
+	alwaysRuns := !jsx.Get(options, "maxAge").IsUndefined() && duration(options, "maxAge") == 0
+	if alwaysRuns || !jsx.Truthy(jsx.Get(options, "valid")) {
+		return nil
+	}
+	return func(_ []byte, at time.Time) bool {
+		tell(c.id, newsAsk, at.UnixMilli())
+		select {
+		case s := <-c.settled:
+			if s.err != nil {
+				c.cancel(s.err)
+			}
+			return s.value != nil
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+func (c *call) handle(ctx context.Context, item []byte, a jobs.Attempt) error {
+	if c.offered = nil; !c.offer(item) { // anew, since an earlier attempt may have changed its copy
+		return errNotJSON
+	}
+	_, err := c.perform(ctx, a.Number, a.IdempotencyKey, false)
+	return err
+}
+
 func (c *call) task(ctx context.Context, lock locks.Lock) error {
 	_, err := c.perform(ctx, lock.Token, "", false)
 	return err
@@ -187,6 +240,10 @@ func (c *call) perform(ctx context.Context, number uint64, idempotencyKey string
 }
 
 func (c *call) show(value []byte, at time.Time) {
+	if value == nil {
+		tell(c.id, newsValue)
+		return
+	}
 	tell(c.id, newsValue, jsx.Bytes(value), at.UnixMilli())
 }
 

@@ -26,6 +26,8 @@ func main() {
 	export("start", start)
 	export("settle", settle)
 	export("cancel", cancel)
+	export("connect", connect)
+	export("post", post)
 	select {}
 }
 

@@ -27,9 +27,9 @@ func (*pollFinishedError) Error() string { return "a poll has finished" }
 // askLeader returns when the holder of the lock turns out to be a leader: with a
 // *pollFinishedError once it has polled since seen was read, or with errKeyIsLed.
 func (r *Runner) askLeader(ctx context.Context, e entry, seen record) error {
-	polled, stopPolled := r.broadcaster.listen(hintPolled, e.key)
+	polled, stopPolled := r.broadcaster.listen(topic{hintPolled, e.key})
 	defer stopPolled()
-	leading, stopLeading := r.broadcaster.listen(hintLeading, e.key)
+	leading, stopLeading := r.broadcaster.listen(topic{hintLeading, e.key})
 	defer stopLeading()
 
 	var pause backoff
@@ -57,7 +57,7 @@ func (r *Runner) askLeader(ctx context.Context, e entry, seen record) error {
 func (r *Runner) refuseWaiters(key string) (stop func()) {
 	stopped := make(chan struct{})
 	timer := time.AfterFunc(askLeaderAfter, func() {
-		waiting, unsubscribe := r.broadcaster.listen(hintWaiting, key)
+		waiting, unsubscribe := r.broadcaster.listen(topic{hintWaiting, key})
 		defer unsubscribe()
 		for {
 			select {

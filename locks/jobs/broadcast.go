@@ -10,16 +10,21 @@ import (
 // Hints travel like events, but between helpers: listeners do not get them. One
 // can be lost, so a helper that needs an answer repeats its hint.
 const (
-	hintVisible EventType = "visible" // a visible tab waits to poll
-	hintWaiting EventType = "waiting" // Once or Refresh waits for the lock
-	hintPolled  EventType = "polled"  // a poll has finished, well or badly
-	hintLeading EventType = "leading" // Lead's answer to hintWaiting
+	hintVisible  EventType = "visible"  // a visible tab waits to poll
+	hintWaiting  EventType = "waiting"  // Once or Refresh waits for the lock
+	hintPolled   EventType = "polled"   // a poll has finished, well or badly
+	hintLeading  EventType = "leading"  // Lead's answer to hintWaiting
+	hintSet      EventType = "set"      // Set has stored a value
+	hintRemoved  EventType = "removed"  // Clear or Forget has run; it has no key
+	hintEnqueued EventType = "enqueued" // an outbox is getting items
+	hintOnline   EventType = "online"   // the browser has come online; it stays in its tab
 )
 
 // The first byte of a message. Tabs that know only events ignore the rest.
 const (
-	eventMessage = 1
-	hintMessage  = 2
+	eventMessage   = 1
+	hintMessage    = 2
+	serviceMessage = 3
 )
 
 // A broadcaster takes events and hints to this tab's subscribers and, over the
@@ -78,8 +83,11 @@ func (b *broadcaster) publish(e Event) {
 }
 
 func (b *broadcaster) receive(data []byte) {
+	if len(data) == 0 || data[0] != eventMessage && data[0] != hintMessage {
+		return
+	}
 	m, c := message{}, codec.Reader(data)
-	if m.fields(&c); c.Err == nil && (m.format == eventMessage || m.format == hintMessage) && m.from != b.id {
+	if m.fields(&c); c.Err == nil && m.from != b.id {
 		m.At = timeOf(m.at)
 		b.deliver(m.Event)
 	}
@@ -119,9 +127,17 @@ func (b *broadcaster) subscribe(t topic, fn func(Event)) (stop func()) {
 }
 
 // listen is subscribe with a channel, which keeps only the first unread event.
-func (b *broadcaster) listen(kind EventType, key string) (_ <-chan Event, stop func()) {
+func (b *broadcaster) listen(topics ...topic) (_ <-chan Event, stop func()) {
 	heard := make(chan Event, 1)
-	return heard, b.subscribe(topic{kind, key}, func(e Event) { offer(heard, e) })
+	stops := make([]func(), len(topics))
+	for i, t := range topics {
+		stops[i] = b.subscribe(t, func(e Event) { offer(heard, e) })
+	}
+	return heard, func() {
+		for _, stop := range stops {
+			stop()
+		}
+	}
 }
 
 // without copies the list, since another goroutine may be going through it.

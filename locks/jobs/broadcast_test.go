@@ -76,7 +76,7 @@ func TestWatchMovesOnlyForwardAlsoAcrossForget(t *testing.T) {
 			b.bus.Publish(old)
 		}
 		pass(time.Minute)
-		assert.Equal(b, []string{"1", "2", "3"}, values.take())
+		assert.Equal(b, []string{"1", "2", "", "3"}, values.take())
 	})
 }
 

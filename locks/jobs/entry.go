@@ -3,7 +3,6 @@ package jobs
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"time"
 )
 
@@ -13,6 +12,15 @@ type entry struct {
 	key   string
 	// marker makes corruption an error. For a cache it is a miss.
 	marker bool
+	// fence, if set, is checked along with each read and update.
+	fence *fence
+	// committing has an expired record count: its job outlasted the retention.
+	committing bool
+}
+
+// entry returns the entry of key for a call that begins now, and may store.
+func (r *Runner) entry(ctx context.Context, key string) entry {
+	return entry{store: r.store, key: key, fence: newFence(ctx, key)}
 }
 
 // A snapshot is an entry as of one moment.
@@ -31,9 +39,23 @@ func (seen *snapshot) result() Result {
 // errOutdated means that a decision was made on a snapshot that no longer holds.
 var errOutdated = errors.New("the record has changed")
 
-func (e entry) decode(data []byte) (record, error) {
-	rec, err := decodeRecord(data)
-	if rec.expired() || !e.marker && errors.Is(err, ErrCorrupt) {
+// keys returns what to read for decode: the record, others, and the removals if they matter.
+func (e entry) keys(others ...string) []string {
+	keys := append([]string{recordPrefix + e.key}, others...)
+	if e.fence != nil {
+		keys = append(keys, removalsKey)
+	}
+	return keys
+}
+
+func (e entry) decode(found [][]byte) (record, error) {
+	if e.fence != nil {
+		if err := e.fence.check(found[len(found)-1]); err != nil {
+			return record{}, err
+		}
+	}
+	rec, err := decodeRecord(found[0])
+	if rec.expired() && !e.committing || !e.marker && errors.Is(err, ErrCorrupt) {
 		return record{}, nil
 	}
 	return rec, err
@@ -48,19 +70,19 @@ func storageError(ctx context.Context, err error) error {
 
 // peek reads the record without the value.
 func (e entry) peek(ctx context.Context) (record, error) {
-	found, err := e.store.Get(ctx, recordPrefix+e.key)
+	found, err := e.store.Get(ctx, e.keys()...)
 	if err != nil {
 		return record{}, storageError(ctx, err)
 	}
-	return e.decode(found[0])
+	return e.decode(found)
 }
 
 func (e entry) read(ctx context.Context) (snapshot, error) {
-	found, err := e.store.Get(ctx, recordPrefix+e.key, valuePrefix+e.key)
+	found, err := e.store.Get(ctx, e.keys(valuePrefix+e.key)...)
 	if err != nil {
 		return snapshot{}, storageError(ctx, err)
 	}
-	rec, err := e.decode(found[0])
+	rec, err := e.decode(found)
 	switch value := found[1]; {
 	case err != nil || rec.stamp == 0:
 	case value != nil && uint64(len(value)) == rec.size:
@@ -71,50 +93,57 @@ func (e entry) read(ctx context.Context) (snapshot, error) {
 	return snapshot{record: rec}, err
 }
 
-// update has change edit the record, and stores it along with value, if any.
-func (e entry) update(ctx context.Context, value []byte, change func(*record) error) (record, error) {
-	var rec record
+// transact is Store.Update, with the store's own failures marked as such.
+func transact(ctx context.Context, store Store, keys []string, change func([][]byte) ([]Write, error)) error {
 	var refusal error
-	err := e.store.Update(ctx, recordPrefix+e.key, func(old []byte) ([]Write, error) {
-		if rec, refusal = e.decode(old); refusal == nil {
-			refusal = change(&rec)
+	err := store.Update(ctx, keys, func(old [][]byte) (writes []Write, _ error) {
+		writes, refusal = change(old)
+		return writes, refusal
+	})
+	if err != nil && refusal == nil {
+		return storageError(ctx, err)
+	}
+	return refusal
+}
+
+// update has change edit the record, and stores it along with value, if any.
+func (e entry) update(ctx context.Context, value []byte, change func(*record) error) (rec record, err error) {
+	err = transact(ctx, e.store, e.keys(), func(old [][]byte) (_ []Write, err error) {
+		if rec, err = e.decode(old); err != nil {
+			return nil, err
 		}
-		if refusal != nil {
-			return nil, refusal
+		expired := old[0] != nil && rec == record{}
+		if err := change(&rec); err != nil {
+			return nil, err
 		}
-		writes := []Write{{recordPrefix + e.key, rec.encode()}}
-		if value != nil {
-			writes = append(writes, Write{valuePrefix + e.key, value})
+		writes := []Write{{Key: recordPrefix + e.key, Value: rec.encode()}}
+		if value != nil || expired {
+			writes = append(writes, Write{Key: valuePrefix + e.key, Value: value})
 		}
 		return writes, nil
 	})
-	if err != nil && refusal == nil {
-		return record{}, storageError(ctx, err)
+	if err != nil {
+		return record{}, err
 	}
-	return rec, refusal
+	return rec, nil
 }
 
 // claim begins an attempt and fences off all earlier ones. It fails with
 // errOutdated if a job has finished since seen was read.
-func (e entry) claim(ctx context.Context, seen record, newHolder bool) (record, error) {
+func (e entry) claim(ctx context.Context, seen record, newHolder bool, retention time.Duration) (record, error) {
 	return e.update(ctx, nil, func(rec *record) error {
 		if rec.stamp != seen.stamp || rec.polled != seen.polled {
 			return errOutdated
 		}
-		rec.attempt++
-		rec.claim = rand.Uint64() | 1
+		rec.nextAttempt()
 		if newHolder {
 			rec.began = now()
 		}
+		if rec.stamp == 0 { // in case the attempt fails
+			rec.retain(retention)
+		}
 		return nil
 	})
-}
-
-// An outcome is what an attempt leaves behind.
-type outcome struct {
-	value     []byte // nil leaves the stored one
-	retention time.Duration
-	poll      bool
 }
 
 // commitPatience is how long a commit is tried again while the store fails.
@@ -123,6 +152,7 @@ const commitPatience = 10 * time.Second
 // commit ends an attempt, unless it was superseded. The work is done by now, so it
 // is recorded even if ctx has ended or the lock is lost: the claim alone decides.
 func (e entry) commit(ctx context.Context, claimed record, out outcome) (record, error) {
+	e.fence, e.committing = nil, true
 	var pause backoff
 	for start := time.Now(); ; time.Sleep(pause.next(time.Second)) {
 		rec, err := e.tryCommit(context.WithoutCancel(ctx), claimed, out)
@@ -141,33 +171,7 @@ func (e entry) tryCommit(ctx context.Context, claimed record, out outcome) (reco
 		if rec.attempt != claimed.attempt || rec.claim != claimed.claim {
 			return ErrSuperseded
 		}
-		if out.value != nil {
-			rec.stamp, rec.size, rec.stored = rec.claim, uint64(len(out.value)), now()
-		}
-		if out.retention > 0 {
-			rec.expires = rec.stored + moment(out.retention.Milliseconds())
-		}
-		if out.poll {
-			rec.polled = now()
-		}
+		rec.finish(out)
 		return nil
 	})
-}
-
-// remove deletes the entry if unwanted agrees. A corrupt record counts as zero.
-func (e entry) remove(ctx context.Context, unwanted func(*record) bool) error {
-	err := e.store.Update(ctx, recordPrefix+e.key, func(old []byte) ([]Write, error) {
-		rec, err := decodeRecord(old)
-		if errors.Is(err, ErrNewerFormat) {
-			return nil, err
-		}
-		if !unwanted(&rec) {
-			return nil, nil
-		}
-		return []Write{{Key: recordPrefix + e.key}, {Key: valuePrefix + e.key}}, nil
-	})
-	if err == nil || errors.Is(err, ErrNewerFormat) {
-		return err
-	}
-	return storageError(ctx, err)
 }

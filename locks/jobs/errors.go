@@ -16,6 +16,9 @@ var (
 	// ErrPollFailed means that Once or Refresh waited for a value from the key's
 	// Poll, which gave none.
 	ErrPollFailed = errors.New("the leader's poll gave no value")
+	// ErrLeaderLost means that a call's leader went before it had answered. The
+	// method may or may not have run.
+	ErrLeaderLost = errors.New("the leader went before it had answered")
 	// ErrSuspended is why a leader's context ends when its page is frozen or
 	// left. It is also a locks.ErrLost.
 	ErrSuspended = fmt.Errorf("%w: the page was suspended", locks.ErrLost)
@@ -24,12 +27,12 @@ var (
 	// stored. It comes with the reason, and the Result has the value. Without
 	// it, the errors below mean that the job did not run.
 	ErrUnsaved = errors.New("the job ran, but its result was not saved")
-	// ErrSuperseded means that the record was claimed by another tab, forgotten
-	// or wiped while the job ran.
+	// ErrSuperseded means that the key was cleared or forgotten since the call
+	// began, or that its record was claimed, set or wiped while the job ran.
 	ErrSuperseded = errors.New("the attempt was superseded")
 	// ErrNewerFormat means that a newer build wrote the record or the database.
 	ErrNewerFormat = errors.New("job state is in a newer format")
-	// ErrCorrupt means that a marker cannot be read. Forget removes it.
+	// ErrCorrupt means that a marker or an outbox cannot be read. Forget removes it.
 	ErrCorrupt = errors.New("job state is corrupt")
 	// ErrStorage comes with every failure of the Store.
 	ErrStorage = errors.New("job storage failed")
@@ -40,6 +43,12 @@ var (
 	// ErrStorageDenied is an ErrStorage because this page may not use the store.
 	ErrStorageDenied = errors.New("denied")
 )
+
+// A MethodError is the error of a service's method, as it reaches the caller. A
+// method can return one to choose the name, as in "RangeError".
+type MethodError struct{ Name, Message string }
+
+func (e *MethodError) Error() string { return e.Name + ": " + e.Message }
 
 // A PanicError is the error of a job that panicked. Letting the panic through
 // would end a page's whole Go program, and every other job with it.

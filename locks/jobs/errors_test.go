@@ -87,7 +87,7 @@ func TestAFailedReadIsAnErrorAndNeverNotDone(t *testing.T) {
 
 func TestANewerRecordIsRefusedAndLeftAlone(t *testing.T) {
 	onMemory(t, func(b *browser) {
-		newer := []byte{2, 'x'}
+		newer := []byte{3, 'x'}
 		jobstoretest.Put(b.T, &b.store, "record/job", newer)
 		for _, err := range b.storedHelpers(b.tab("a"), key) {
 			assert.ErrorIs(b, err, jobs.ErrNewerFormat)

@@ -2,51 +2,61 @@ package jobs
 
 import (
 	"context"
-	"slices"
+	"errors"
 	"strings"
-	"time"
+	"unicode/utf8"
 )
 
-const sweepEvery = time.Hour
-
-// Forget removes the marker, value and schedule of key. It waits for no lock: a
-// job that is running under the key fails with ErrSuperseded.
+// Forget is Clear for one key, except that a Poll or Drain goes on.
 //
-// The idempotency key stays the same, so a server that remembers it replays its
+// Once's idempotency key stays the same, so a server that remembers it replays its
 // answer. To have an effect again, use another key.
 func (r *Runner) Forget(ctx context.Context, key string) error {
 	if err := r.checkStored(key, Options{}, true); err != nil {
 		return err
 	}
-	return entry{store: r.store, key: key}.remove(ctx, func(*record) bool { return true })
+	return r.remove(ctx, key, false)
 }
 
-// sweepSoon frees the room of expired markers, whose keys may never come up
-// again. They count as missing already, so a failure can wait for the next sweep.
-func (r *Runner) sweepSoon() {
-	last := r.swept.Load()
-	if remaining(moment(last), sweepEvery) <= 0 && r.swept.CompareAndSwap(last, int64(now())) {
-		go func() { _ = r.sweep(context.Background()) }()
+// Clear removes all that is stored under the keys that start with prefix. It waits
+// for no lock, yet no call on such a key that began before it can store afterwards,
+// in any tab: each ends with ErrSuperseded. Watch reports that the value is gone.
+func (r *Runner) Clear(ctx context.Context, prefix string) error {
+	if err := r.checkStore(); err != nil {
+		return err
 	}
+	if !utf8.ValidString(prefix) {
+		return invalid("the prefix is not valid Unicode")
+	}
+	return r.remove(ctx, prefix, true)
 }
 
-func (r *Runner) sweep(ctx context.Context) error {
-	keys, err := r.store.Keys(ctx)
-	if err != nil {
-		return err
-	}
-	keys = slices.DeleteFunc(keys, func(key string) bool { return !strings.HasPrefix(key, recordPrefix) })
-	records, err := r.store.Get(ctx, keys...)
-	if err != nil {
-		return err
-	}
-	for i, data := range records {
-		if rec, _ := decodeRecord(data); rec.expired() {
-			e := entry{store: r.store, key: strings.TrimPrefix(keys[i], recordPrefix)}
-			if err := e.remove(ctx, (*record).expired); err != nil {
-				return err
+func (r *Runner) remove(ctx context.Context, key string, prefix bool) error {
+	defer r.turns.wait(ctx)()
+	defer r.emit(Event{Type: hintRemoved})
+	return transact(ctx, r.store, []string{removalsKey, recordPrefix + key}, func(old [][]byte) ([]Write, error) {
+		t := targetOf(key, 0)
+		if !prefix {
+			if _, err := decodeRecord(old[1]); errors.Is(err, ErrNewerFormat) {
+				return nil, err
 			}
+			t.forget = 1
 		}
-	}
-	return nil
+		r.emit(Event{Type: hintRemoved}) // in case this tab dies as it commits
+		removals, err := withRemoval(old[0], t)
+		writes := []Write{
+			{Key: removalsKey, Value: removals},
+			{Key: recordPrefix + key, Prefix: prefix},
+			{Key: valuePrefix + key, Prefix: prefix},
+			{Key: sweepKey}, // it names a key
+		}
+		switch {
+		case strings.Contains(key, itemSeparator): // it covers no outbox
+		case prefix:
+			writes = append(writes, Write{Key: queuePrefix + key, Prefix: true}, Write{Key: itemPrefix + key, Prefix: true})
+		default:
+			writes = append(writes, Write{Key: queuePrefix + key}, Write{Key: itemPrefix + key + itemSeparator, Prefix: true})
+		}
+		return writes, err
+	})
 }

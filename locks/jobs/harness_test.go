@@ -235,13 +235,15 @@ func (s *spyStore) Get(ctx context.Context, keys ...string) ([][]byte, error) {
 	return values, err
 }
 
-func (s *spyStore) Update(ctx context.Context, key string, change func([]byte) ([]jobs.Write, error)) error {
+func (s *spyStore) Update(ctx context.Context, keys []string, change func([][]byte) ([]jobs.Write, error)) error {
 	if s.transactions.Add(1); s.failWrites.Load() {
 		return errDisk
 	}
 	time.Sleep(time.Duration(s.writeTime.Load()))
-	return s.MemoryStore.Update(ctx, key, func(old []byte) ([]jobs.Write, error) {
-		s.read.Add(int64(len(old)))
+	return s.MemoryStore.Update(ctx, keys, func(old [][]byte) ([]jobs.Write, error) {
+		for _, value := range old {
+			s.read.Add(int64(len(value)))
+		}
 		writes, err := change(old)
 		for _, w := range writes {
 			s.written.Add(int64(len(w.Value)))

@@ -18,7 +18,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strconv"
-	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -30,7 +29,7 @@ type Config struct {
 	// Store keeps markers and values. Without one, or on locks of the kind
 	// Devices, only IfFree and Lead work.
 	Store Store
-	// Bus carries events between tabs. Jobs work without one.
+	// Bus carries news between tabs. All but services work without one.
 	Bus Bus
 	// Tab stands for this Runner in events. The default is random.
 	Tab string
@@ -42,13 +41,16 @@ type Runner struct {
 	store       Store
 	broadcaster broadcaster
 	page        page
-	swept       atomic.Int64 // when expired markers were last looked for
+	turns       turns
+	sweeper     sweeper
+	intake      intake
+	services    services
 }
 
 // New returns a Runner whose jobs take m's locks. A job's key is its lock's name.
 func New(m *locks.Manager, cfg Config) *Runner {
 	id := rand.Uint64()
-	return &Runner{locks: m, store: cfg.Store, broadcaster: broadcaster{
+	return &Runner{locks: m, store: cfg.Store, services: services{byName: map[string]*service{}}, broadcaster: broadcaster{
 		bus: cfg.Bus, id: id, tab: cmp.Or(cfg.Tab, strconv.FormatUint(id, 36)), subscribers: map[topic][]*func(Event){},
 	}}
 }
@@ -72,7 +74,7 @@ type Options struct {
 type Attempt struct {
 	// Number counts the runs under this key, from 1.
 	Number uint64
-	// IdempotencyKey is for the header of that name. Only Once sets it.
+	// IdempotencyKey is for the header of that name. Once, Refresh and Drain set it.
 	IdempotencyKey string
 	// Previous is the stored value, or nil. Refresh and Poll set it.
 	Previous []byte
@@ -98,6 +100,21 @@ type Result struct {
 
 func invalid(reason string) error { return fmt.Errorf("%w: %s", locks.ErrInvalid, reason) }
 
+// MaxMessage is the most bytes in a call's arguments, its result, a published message or
+// an item of an outbox. More is a locks.ErrLimit.
+const MaxMessage = 16 << 20
+
+func checkSize(message []byte) error {
+	if len(message) > MaxMessage {
+		return overLimit("a message", MaxMessage, "bytes")
+	}
+	return nil
+}
+
+func overLimit(what string, limit int, unit string) error {
+	return fmt.Errorf("%w: %s may have at most %d %s", locks.ErrLimit, what, limit, unit)
+}
+
 // check refuses a bad call up front, even one that would not need its lock.
 func (o Options) check(key string, haveJob bool) error {
 	switch {
@@ -113,12 +130,19 @@ func (o Options) check(key string, haveJob bool) error {
 	return locks.Ask{Name: key}.Validate()
 }
 
-func (r *Runner) checkStored(key string, opts Options, haveJob bool) error {
+func (r *Runner) checkStore() error {
 	switch {
 	case r.locks.Kind() == locks.Devices:
 		return invalid("markers and values stay in one browser, so only Lead and IfFree work across devices")
 	case r.store == nil:
 		return invalid("the Runner has no Store")
+	}
+	return nil
+}
+
+func (r *Runner) checkStored(key string, opts Options, haveJob bool) error {
+	if err := r.checkStore(); err != nil {
+		return err
 	}
 	return opts.check(key, haveJob)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -21,21 +22,25 @@ func (s *MemoryStore) Get(ctx context.Context, keys ...string) ([][]byte, error)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.get(keys), nil
+}
+
+func (s *MemoryStore) get(keys []string) [][]byte {
 	values := make([][]byte, len(keys))
 	for i, key := range keys {
 		values[i] = bytes.Clone(s.values[key])
 	}
-	return values, nil
+	return values
 }
 
 // Update implements Store.
-func (s *MemoryStore) Update(ctx context.Context, key string, change func([]byte) ([]Write, error)) error {
+func (s *MemoryStore) Update(ctx context.Context, keys []string, change func([][]byte) ([]Write, error)) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	writes, err := change(bytes.Clone(s.values[key]))
+	writes, err := change(s.get(keys))
 	if err != nil {
 		return err
 	}
@@ -43,9 +48,12 @@ func (s *MemoryStore) Update(ctx context.Context, key string, change func([]byte
 		s.values = map[string][]byte{}
 	}
 	for _, w := range writes {
-		if w.Value == nil {
+		switch {
+		case w.Prefix:
+			maps.DeleteFunc(s.values, func(key string, _ []byte) bool { return strings.HasPrefix(key, w.Key) })
+		case w.Value == nil:
 			delete(s.values, w.Key)
-		} else {
+		default:
 			s.values[w.Key] = bytes.Clone(w.Value)
 		}
 	}
@@ -53,13 +61,16 @@ func (s *MemoryStore) Update(ctx context.Context, key string, change func([]byte
 }
 
 // Keys implements Store.
-func (s *MemoryStore) Keys(ctx context.Context) ([]string, error) {
+func (s *MemoryStore) Keys(ctx context.Context, prefix, after string, limit int) ([]string, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Sorted(maps.Keys(s.values)), nil
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(s.values)), func(key string) bool {
+		return key <= after || !strings.HasPrefix(key, prefix)
+	})
+	return keys[:min(limit, len(keys))], nil
 }
 
 // A MemoryBus is a Bus for tests. The zero value is ready.

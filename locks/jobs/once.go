@@ -8,8 +8,8 @@ import (
 // OnceOptions adjust Once.
 type OnceOptions struct {
 	Options
-	// Retention is how long the marker stays, if this call writes it. Zero keeps
-	// it until Forget.
+	// Retention is how long the marker stays, or the record of a failed attempt,
+	// if this call writes it. Zero keeps it until Forget.
 	Retention time.Duration
 	// TakeoverAfter, if set, has one waiter steal the lock from an attempt that has
 	// run for that long. The waiter's job then runs, perhaps beside the stuck one.
@@ -28,18 +28,12 @@ func (r *Runner) Once(ctx context.Context, key string, opts OnceOptions, job Job
 	c := valueCall{
 		request:       request{Runner: r, key: key, opts: opts.Options},
 		takeoverAfter: opts.TakeoverAfter,
-		entry:         entry{store: r.store, key: key, marker: true},
+		entry:         r.entry(ctx, key),
 		retention:     opts.Retention,
 		reason:        Done,
-		suffices:      func(seen *snapshot) bool { return seen.value != nil },
-		job: func(ctx context.Context, a Attempt) ([]byte, error) {
-			a.IdempotencyKey = IdempotencyKey(key)
-			return job(ctx, a)
-		},
+		suffices:      func(*snapshot) bool { return true },
+		job:           job,
 	}
-	result, err := c.get(ctx)
-	if result.Ran && opts.Retention > 0 {
-		r.sweepSoon()
-	}
-	return result, err
+	c.entry.marker = true
+	return c.get(ctx)
 }

@@ -125,7 +125,7 @@ func TestAJobThatAsksForItsOwnLockIsRefused(t *testing.T) {
 func TestAHolderThatDoesNotKnowItIsSupersededCannotWrite(t *testing.T) {
 	for _, forget := range []bool{false, true} {
 		onMemory(t, func(b *browser) {
-			old := b.once(b.tab("a"), jobs.Options{}, givesAfter(time.Second, "old"))
+			old := b.once(b.tab("a"), jobs.Options{}, b.stubborn(time.Second, "old"))
 			b.manager = lockstest.NewMemory().Tab
 			if forget { // so that both attempts have the number 1
 				require.NoError(b, b.tab("b").Forget(b.Context(), key))
@@ -152,9 +152,7 @@ func TestForgetLetsAJobRunAgainUnderTheSameIdempotencyKey(t *testing.T) {
 			require.NoError(b, tab.Forget(b.Context(), key))
 		}
 		assert.Equal(b, []string{key, key}, keys.take())
-		left, err := b.store.Keys(b.Context())
-		require.NoError(b, err)
-		assert.Empty(b, left)
+		assert.Empty(b, b.stored())
 	})
 }
 
@@ -173,7 +171,7 @@ func TestMarkersStayForTheirRetentionAndAreThenSwept(t *testing.T) {
 		assert.True(b, ran("again", 2*time.Hour))
 		assert.False(b, ran("kept", 0))
 		settle()
-		left, err := b.store.Keys(b.Context())
+		left, err := b.store.Keys(b.Context(), "", "", 100)
 		require.NoError(b, err)
 		assert.Equal(b, []string{"record/again", "record/kept", "value/again", "value/kept"}, left)
 	})

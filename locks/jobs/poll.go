@@ -16,6 +16,8 @@ type PollOptions struct {
 	// TakeoverAfter, if set, has a follower steal the lead once no poll has
 	// finished for that long. It must be longer than Every.
 	TakeoverAfter time.Duration
+	// Retention is as in OnceOptions. It must be longer than Every.
+	Retention time.Duration
 	// Valid, if set, is asked about a stored value. One that it refuses is not
 	// passed on as Previous.
 	Valid func([]byte) bool
@@ -27,7 +29,8 @@ type PollOptions struct {
 //
 // A failed poll is an event, and the next follows on schedule. A failure of the
 // store or the lock is an event too, if it can pass. Poll returns when ctx ends,
-// for a refusal that cannot change, or with ErrNewerFormat or ErrStorageDenied.
+// for a refusal that cannot change, with ErrSuperseded after Clear, or with
+// ErrNewerFormat or ErrStorageDenied.
 func (r *Runner) Poll(ctx context.Context, name string, opts PollOptions, job Job) error {
 	switch err := r.checkStored(name, opts.Options, job != nil); {
 	case err != nil:
@@ -36,14 +39,19 @@ func (r *Runner) Poll(ctx context.Context, name string, opts PollOptions, job Jo
 		return invalid("the time between polls must be above zero")
 	case opts.TakeoverAfter != 0 && opts.TakeoverAfter <= opts.Every:
 		return invalid("the takeover time must be longer than the time between polls")
+	case opts.Retention != 0 && opts.Retention <= opts.Every:
+		return invalid("the retention must be longer than the time between polls")
 	}
-	p := &poller{Runner: r, entry: entry{store: r.store, key: name}, opts: opts, job: job}
+	p := &poller{Runner: r, entry: r.entry(ctx, name), opts: opts, job: job}
+	p.entry.fence.outlastsForget = true
 	// A follower reads nothing, so it would not learn that it can never poll.
 	if _, err := p.entry.peek(ctx); mayPass(err) {
 		r.fail(name, err)
 	} else if err != nil {
 		return err
 	}
+	ctx, stop := r.guard(ctx, p.entry.fence)
+	defer stop()
 	c := campaign{Runner: r, name: name, opts: opts.Options, lead: p.lead}
 	c.monitors = append(p.entry.takeover(opts.TakeoverAfter), monitor{0, p.announceVisible})
 	return c.run(ctx)
@@ -69,9 +77,9 @@ type pollTerm struct {
 }
 
 func (p *poller) lead(ctx context.Context, q *request, _ locks.Lock) error {
-	visible, stopVisible := p.broadcaster.listen(hintVisible, p.entry.key)
+	visible, stopVisible := p.broadcaster.listen(topic{hintVisible, p.entry.key})
 	defer stopVisible()
-	waiting, stopWaiting := p.broadcaster.listen(hintWaiting, p.entry.key)
+	waiting, stopWaiting := p.broadcaster.listen(topic{hintWaiting, p.entry.key})
 	defer stopWaiting()
 	term := &pollTerm{poller: p, request: q, visible: visible, waiting: waiting}
 	for {
@@ -117,7 +125,7 @@ func (p *pollTerm) next(ctx context.Context) error {
 		return err
 	}
 	seen, newHolder := p.seen.record, !p.claimed
-	claimed, err := promptly(ctx, func() (record, error) { return p.entry.claim(ctx, seen, newHolder) })
+	claimed, err := promptly(ctx, func() (record, error) { return p.entry.claim(ctx, seen, newHolder, p.opts.Retention) })
 	if err != nil {
 		p.failed(ctx, 0, err)
 		return err
@@ -128,6 +136,7 @@ func (p *pollTerm) next(ctx context.Context) error {
 
 func (p *pollTerm) poll(ctx context.Context, claimed record) (err error) {
 	value, jobErr := p.request.runJob(ctx, Attempt{Number: claimed.attempt, Previous: p.seen.value}, p.job)
+	defer p.sweepSoon(p.opts.Retention)
 	p.request.jobErr = nil // it is an event, and never Poll's error
 	if jobErr != nil {
 		p.failed(ctx, claimed.attempt, jobErr)
@@ -136,7 +145,7 @@ func (p *pollTerm) poll(ctx context.Context, claimed record) (err error) {
 		}
 	}
 	p.seen.record, err = promptly(ctx, func() (record, error) {
-		rec, err := p.entry.commit(ctx, claimed, outcome{value: value, poll: true})
+		rec, err := p.entry.commit(ctx, claimed, outcome{value, p.opts.Retention, true})
 		if err == nil && value != nil {
 			p.emit(Event{Type: Completed, Key: p.entry.key, Attempt: claimed.attempt})
 		}

@@ -164,7 +164,7 @@ func TestPollingOutlastsAFailingStoreButNotANewerRecord(t *testing.T) {
 		pass(time.Minute)
 		assert.Equal(b, []string{"a0", "a171"}, log.take())
 
-		jobstoretest.Put(b.T, &b.store, "record/job", []byte{2})
+		jobstoretest.Put(b.T, &b.store, "record/job", []byte{3})
 		pass(time.Minute)
 		_, err := c.ended()
 		assert.ErrorIs(b, err, jobs.ErrNewerFormat)

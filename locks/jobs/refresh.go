@@ -8,8 +8,13 @@ import (
 // RefreshOptions adjust Refresh.
 type RefreshOptions struct {
 	Options
-	// MaxAge is how long a value stays fresh. With zero, every call runs.
+	// MaxAge is how long a value stays fresh. With zero, every call runs, unless Fresh is set.
 	MaxAge time.Duration
+	// Fresh, if set, must also agree that a value is fresh. It is asked again inside the
+	// lock, so tabs that all refuse one value cause one run, which gets it as Previous.
+	Fresh func(value []byte, at time.Time) bool
+	// Retention is as in OnceOptions.
+	Retention time.Duration
 	// IfAvailable returns the old value, marked Stale, rather than wait.
 	IfAvailable bool
 	// TakeoverAfter is as in OnceOptions. It cannot be used with IfAvailable.
@@ -21,27 +26,36 @@ type RefreshOptions struct {
 // Refresh returns the stored value if it is fresh, and otherwise runs job for a
 // new one. A tab that waited for another's refresh gets that, if it is still fresh.
 // If a Poll leads the key, it polls at once in place of job.
+//
+// The job's idempotency key is the same in every attempt until a value is stored.
 func (r *Runner) Refresh(ctx context.Context, key string, opts RefreshOptions, job Job) (Result, error) {
 	if err := r.checkStored(key, opts.Options, job != nil); err != nil {
 		return Result{}, err
 	}
 	switch {
-	case opts.MaxAge < 0 || opts.TakeoverAfter < 0:
-		return Result{}, invalid("the maximum age or the takeover time is negative")
+	case opts.MaxAge < 0 || opts.Retention < 0 || opts.TakeoverAfter < 0:
+		return Result{}, invalid("the maximum age, the retention or the takeover time is negative")
 	case opts.IfAvailable && opts.TakeoverAfter != 0:
 		return Result{}, invalid("only a call that waits can take over, and one with ifAvailable does not")
 	}
 	c := valueCall{
 		request:       request{Runner: r, key: key, opts: opts.Options},
 		takeoverAfter: opts.TakeoverAfter,
-		entry:         entry{store: r.store, key: key},
+		entry:         r.entry(ctx, key),
+		retention:     opts.Retention,
+		reread:        opts.Fresh != nil,
 		ifAvailable:   opts.IfAvailable,
 		valid:         opts.Valid,
 		reason:        Fresh,
-		suffices:      func(seen *snapshot) bool { return seen.value != nil && remaining(seen.stored, opts.MaxAge) > 0 },
+		suffices:      opts.fresh,
 		job:           job,
 	}
 	return c.get(ctx)
+}
+
+func (o *RefreshOptions) fresh(seen *snapshot) bool {
+	young := remaining(seen.stored, o.MaxAge) > 0 || o.MaxAge == 0 && o.Fresh != nil
+	return young && seen.freshFrom == 0 && (o.Fresh == nil || o.Fresh(seen.value, timeOf(seen.stored)))
 }
 
 // clockSlack is how far two tabs' clocks may differ: each process keeps its own

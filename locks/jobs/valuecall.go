@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/tabonce/tabonce/locks"
@@ -18,6 +19,7 @@ type valueCall struct {
 	suffices      func(*snapshot) bool
 	reason        Reason // for skipping when it does
 	valid         func([]byte) bool
+	reread        bool // whether suffices may change its mind during the wait
 	ifAvailable   bool
 	retention     time.Duration
 	takeoverAfter time.Duration
@@ -30,6 +32,8 @@ func (c *valueCall) get(ctx context.Context) (Result, error) {
 	if done, err := c.read(ctx); done || err != nil {
 		return c.result, err
 	}
+	ctx, stop := c.guard(ctx, c.entry.fence)
+	defer stop()
 	if c.ifAvailable {
 		return c.runOrStale(ctx)
 	}
@@ -81,7 +85,7 @@ func (c *valueCall) read(ctx context.Context) (done bool, err error) {
 	if c.seen.value != nil && c.valid != nil && !c.valid(c.seen.value) {
 		c.seen.value = nil
 	}
-	if done = c.suffices(&c.seen); done {
+	if done = c.seen.value != nil && c.suffices(&c.seen); done {
 		c.useStored()
 	}
 	return done, nil
@@ -113,12 +117,15 @@ func (c *valueCall) usePoll(ctx context.Context, before record, poll *pollFinish
 // runLocked runs inside the lock. The claim checks there that what was read
 // outside still holds, which spares reading the value twice.
 func (c *valueCall) runLocked(ctx context.Context, _ locks.Lock) error {
-	claimed, err := c.entry.claim(ctx, c.seen.record, true)
+	claimed, err := record{}, errOutdated
+	if !c.reread {
+		claimed, err = c.entry.claim(ctx, c.seen.record, true, c.retention)
+	}
 	for errors.Is(err, errOutdated) {
 		if done, err := c.read(ctx); done || err != nil {
 			return err
 		}
-		claimed, err = c.entry.claim(ctx, c.seen.record, true)
+		claimed, err = c.entry.claim(ctx, c.seen.record, true, c.retention)
 	}
 	if err != nil {
 		return err
@@ -128,12 +135,20 @@ func (c *valueCall) runLocked(ctx context.Context, _ locks.Lock) error {
 	}
 
 	c.result.Ran = true
-	c.result.Value, err = c.runJob(ctx, Attempt{Number: claimed.attempt, Previous: c.seen.value}, c.job)
+	defer c.sweepSoon(c.retention)
+	c.result.Value, err = c.runJob(ctx, Attempt{claimed.attempt, c.idempotencyKey(claimed), c.seen.value}, c.job)
 	if err == nil {
 		err = c.save(ctx, claimed)
 	}
 	c.report(ctx, claimed.attempt, err)
 	return err
+}
+
+func (c *valueCall) idempotencyKey(claimed record) string {
+	if c.entry.marker {
+		return IdempotencyKey(c.key)
+	}
+	return IdempotencyKey(c.key + ":" + strconv.FormatUint(claimed.revision(), 36))
 }
 
 func (c *valueCall) save(ctx context.Context, claimed record) error {

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// How often Watch looks for a value that it heard no event for.
+// How often a helper looks for a change that it heard nothing of.
 const (
 	recheckWithBus    = 15 * time.Second
 	recheckWithoutBus = time.Second
@@ -13,7 +13,7 @@ const (
 
 // Watch calls fn with the newest value of key, now if there is one, and then
 // with each newer one. It never goes back to an older value, and skips those
-// that were replaced before it looked. Forgetting the key calls nothing.
+// that were replaced before it looked. When the value goes, fn gets nil.
 //
 // A failed read is a Failed event, and is tried again. Watch returns when ctx ends,
 // or with ErrNewerFormat or ErrStorageDenied.
@@ -21,12 +21,8 @@ func (r *Runner) Watch(ctx context.Context, key string, fn func(value []byte, at
 	if err := r.checkStored(key, Options{}, fn != nil); err != nil {
 		return err
 	}
-	completed, stop := r.broadcaster.listen(Completed, key)
+	changed, stop := r.broadcaster.listen(topic{Completed, key}, topic{hintSet, key}, topic{kind: hintRemoved})
 	defer stop()
-	recheck := recheckWithBus
-	if r.broadcaster.bus == nil {
-		recheck = recheckWithoutBus
-	}
 
 	// Values come from the store alone, one read after another: so they come in order.
 	e := entry{store: r.store, key: key}
@@ -36,7 +32,7 @@ func (r *Runner) Watch(ctx context.Context, key string, fn func(value []byte, at
 	// writes. So none begins while the page is suspended, or on its way there.
 	for r.page.until(ctx, PageSuspended, false) {
 		seen, err := e.readUnless(ctx, shown)
-		wait := recheck
+		wait := r.recheck()
 		switch {
 		case err == nil:
 			pause = backoff{}
@@ -44,26 +40,40 @@ func (r *Runner) Watch(ctx context.Context, key string, fn func(value []byte, at
 			return err
 		default:
 			r.fail(key, err)
-			wait = pause.next(recheck)
+			wait = pause.next(wait)
 		}
-		if seen.value != nil && seen.stamp != shown {
-			shown = seen.stamp
-			callListener(func() { fn(seen.value, timeOf(seen.stored)) })
+		if err == nil && seen.stamp != shown && (seen.value != nil || shown != 0) {
+			if shown = seen.stamp; seen.value == nil {
+				shown = 0
+			}
+			callListener(func() { fn(seen.value, seen.result().At) })
 		}
-		r.awaitChange(ctx, completed, time.After(wait))
+		if seen.expires != 0 {
+			wait = min(wait, -age(seen.expires))
+		}
+		r.awaitChange(ctx, changed, wait)
 	}
 	return context.Cause(ctx)
 }
 
-// awaitChange returns when there may be a new value. A suspended page misses events,
+func (r *Runner) recheck() time.Duration {
+	if r.broadcaster.bus == nil {
+		return recheckWithoutBus
+	}
+	return recheckWithBus
+}
+
+// awaitChange returns when the store may have changed. A suspended page misses events,
 // so that counts too.
-func (r *Runner) awaitChange(ctx context.Context, completed <-chan Event, due <-chan time.Time) {
+func (r *Runner) awaitChange(ctx context.Context, heard <-chan Event, limit time.Duration) {
+	due := time.NewTimer(limit)
+	defer due.Stop()
 	for state, changed := r.page.current(); state != PageSuspended; state, changed = r.page.current() {
 		select {
 		case <-changed:
 			continue
-		case <-completed:
-		case <-due:
+		case <-heard:
+		case <-due.C:
 		case <-ctx.Done():
 		}
 		return

@@ -55,7 +55,7 @@ func (t *tab) refreshWithLockAroundFetch(ctx context.Context) {
 // storeUnsafeRate writes that variant's cache. Nil expires it.
 func (t *tab) storeUnsafeRate(ctx context.Context, rate []byte) error {
 	cache := t.names.unsafeRate()
-	return t.scratch.Update(ctx, cache, func([]byte) ([]jobs.Write, error) {
+	return t.scratch.Update(ctx, nil, func([][]byte) ([]jobs.Write, error) {
 		return []jobs.Write{{Key: cache, Value: rate}}, nil
 	})
 }

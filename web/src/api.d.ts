@@ -9,6 +9,21 @@ export interface Config {
   forceArbiter?: boolean;
 }
 
+/** What a value is after JSON: a Date has become text, and what JSON cannot hold is `never`. */
+export type Json<T> = unknown extends T
+  ? T
+  : T extends { toJSON(): infer Plain }
+    ? Json<Plain>
+    : T extends bigint | symbol | ReadonlyMap<unknown, unknown> | ReadonlySet<unknown> | ((...args: never) => unknown)
+      ? never
+      : T extends readonly unknown[]
+        ? { [I in keyof T]: T[I] extends infer Item ? (Item extends undefined ? null : Json<Item>) : never }
+        : T extends string | number | boolean
+          ? T
+          : T extends object
+            ? { [K in keyof T]: Json<T[K]> }
+            : T;
+
 export interface JobOptions {
   /** Ends the wait and the job. */
   signal?: AbortSignal;
@@ -18,22 +33,35 @@ export interface JobOptions {
   runTimeout?: number;
 }
 
-export interface OnceOptions extends JobOptions {
-  /** How long the marker stays. The default is until it is forgotten. */
+export interface StoringOptions extends JobOptions {
+  /** How long the value stays, or the record of a failed attempt. The default is until it is forgotten. */
   retention?: number;
+}
+
+export interface OnceOptions extends StoringOptions {
   /** Takes the lock from an attempt that has run for this long, and runs the job beside it. */
   takeoverAfter?: number;
 }
 
-export interface RefreshOptions extends JobOptions {
+export interface Freshness<T> {
   maxAge: number;
+  /** Whether the stored value will do. It is asked again inside the lock. */
+  valid: (value: Json<T>, info: { at: number }) => boolean;
+}
+
+/** Needs maxAge, valid or both. */
+export type RefreshOptions<T = unknown> = RefreshSettings &
+  Partial<Freshness<T>> &
+  (Pick<Freshness<T>, "maxAge"> | Pick<Freshness<T>, "valid">);
+
+export interface RefreshSettings extends StoringOptions {
   /** Takes the old value, marked stale, rather than wait for another tab's refresh. */
   ifAvailable?: boolean;
   /** Takes the lock from a refresh that has run for this long. Not with ifAvailable. */
   takeoverAfter?: number;
 }
 
-export interface PollOptions extends JobOptions {
+export interface PollOptions extends StoringOptions {
   every: number;
   /** Takes the lead from a tab that has finished no poll for this long. */
   takeoverAfter?: number;
@@ -52,7 +80,55 @@ export interface OnceRun extends Run {
 }
 
 export interface ValueRun<T> extends Run {
-  previous: T | undefined;
+  previous: Json<T> | undefined;
+}
+
+export interface RefreshRun<T> extends ValueRun<T> {
+  /** The same for every attempt until a value is stored, also after a reload. */
+  idempotencyKey: string;
+}
+
+export interface ItemRun extends Run {
+  /** Counts this item's attempts from 1, in all tabs together. */
+  attempt: number;
+  /** Unique to the item, and the same in each attempt. */
+  idempotencyKey: string;
+}
+
+export interface ServiceRun<Message = unknown> extends Run {
+  /** Sends a message to the subscribers of all tabs. Once the signal has aborted it does nothing. */
+  publish(message: Message): void;
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: a service without a type takes any arguments
+type AnyMethods = Record<string, (...args: any[]) => unknown>;
+
+/** A string that carries a service's types: `const name: ServiceName<Methods, Message> = "chat"`. */
+export type ServiceName<Methods = AnyMethods, Message = unknown> = string & {
+  readonly "~types"?: { methods: Methods; message: Message };
+};
+
+export interface CallOptions {
+  /** Ends the wait. A call that has been sent may still run. */
+  signal?: AbortSignal;
+  /** Goes to the next leader if this one goes before answering. The method may then run twice. */
+  retry?: boolean;
+}
+
+/** The arguments of `call` after the method's name. Those that JSON would change are refused. */
+type CallRest<Method> = Method extends (...args: infer Args) => unknown
+  ? [] extends Args
+    ? [args?: Unchanged<Args>, options?: CallOptions]
+    : [args: Unchanged<Args>, options?: CallOptions]
+  : never;
+type Unchanged<Args> = Readonly<{ [I in keyof Args]: Args[I] extends Json<Args[I]> ? Args[I] : never }>;
+type CallResult<Method> = Method extends (...args: never) => infer Result ? Json<Awaited<Result>> : never;
+
+export interface Leader {
+  /** Stands for the tab, as in events. */
+  tab: string;
+  /** Whether that is this tab. */
+  local: boolean;
 }
 
 export interface DeviceRun extends Run {
@@ -71,18 +147,25 @@ export type Job<R, T> = (run: R) => T | PromiseLike<T>;
 
 export type IfFreeResult<T> = { ran: true; value: T } | { ran: false; value?: undefined };
 
-export interface OnceResult<T> {
-  /** Whether this call ran the job. The value is the stored one either way. */
-  ran: boolean;
-  value: T;
+export interface Stored<T> {
+  value: Json<T>;
   /** When the value was stored, as Date.now() gives it. */
   at: number;
+}
+
+export interface OnceResult<T> extends Stored<T> {
+  /** Whether this call ran the job. The value is the stored one either way. */
+  ran: boolean;
+}
+
+export interface FreshResult<T> extends OnceResult<T> {
+  stale: false;
 }
 
 export interface RefreshResult<T> {
   ran: boolean;
   /** Missing, like `at`, if there is no value yet and the caller would not wait. */
-  value?: T;
+  value?: Json<T>;
   at?: number;
   stale: boolean;
 }
@@ -96,7 +179,7 @@ export interface JobEvent {
   /** Whether that is this tab. */
   local: boolean;
   at: number;
-  /** The run's number, for once, refresh and poll. */
+  /** The run's number, for once, refresh, poll and drain. */
   attempt?: number;
   /** Why the job was skipped (the first three), or its lock lost. */
   reason?: "busy" | "done" | "fresh" | "stolen" | "cutOff" | "suspended" | "handedOver" | "stopped";
@@ -110,6 +193,7 @@ export type ErrorName =
   | "DataError"
   | "ExitError"
   | "InvalidStateError"
+  | "LeaderLostError"
   | "LimitError"
   | "LoadError"
   | "LockLostError"
@@ -171,8 +255,19 @@ export function ifFree<T>(name: string, options: JobOptions | undefined, job: Jo
 export function once<T>(key: string, job: Job<OnceRun, T>): Promise<OnceResult<T>>;
 export function once<T>(key: string, options: OnceOptions | undefined, job: Job<OnceRun, T>): Promise<OnceResult<T>>;
 
-/** Runs the job if the stored value is older than maxAge. If a poll leads the key, that polls at once instead. */
-export function refresh<T>(key: string, options: RefreshOptions, job: Job<ValueRun<T>, T>): Promise<RefreshResult<T>>;
+// The type of the previous value is a parameter of its own, so that T can be inferred from what the job returns.
+
+/** Runs the job if the stored value is too old or not valid. If a poll leads the key, that polls at once instead. */
+export function refresh<T, Previous = T>(
+  key: string,
+  options: RefreshOptions<Previous> & { ifAvailable?: false },
+  job: Job<RefreshRun<Previous>, T>,
+): Promise<FreshResult<T>>;
+export function refresh<T, Previous = T>(
+  key: string,
+  options: RefreshOptions<Previous>,
+  job: Job<RefreshRun<Previous>, T>,
+): Promise<RefreshResult<T>>;
 
 /** Runs the job when this tab leads, and queues again after a loss. Resolves when the job returns or the signal aborts. */
 export function lead(name: string, job: Job<Run, unknown>): Promise<void>;
@@ -181,11 +276,67 @@ export function lead(name: string, options: JobOptions | undefined, job: Job<Run
 /** Runs the job on one schedule for all tabs, and stores its values. Resolves when the signal aborts. */
 export function poll<T>(name: string, options: PollOptions, job: Job<ValueRun<T>, T>): Promise<void>;
 
-/** Gives the newest stored value, then each newer one. Returns the function that stops it. */
-export function watch<T = unknown>(key: string, listener: (value: T, info: { at: number }) => void): () => void;
+/** Gives the newest stored value, then each newer one, and undefined when it goes. Returns the function that stops it. */
+export function watch<T = unknown>(
+  key: string,
+  listener: (value: Json<T> | undefined, info: { at: number | undefined }) => void,
+): () => void;
 
-/** Drops a marker or value, so that its job runs again. */
+/** Joins parts with "/", and escapes them so that different parts give different keys. */
+export function key(...parts: (string | number)[]): string;
+
+/** Gives the stored value, however old. */
+export function get<T = unknown>(key: string): Promise<Stored<T> | undefined>;
+
+/** Stores a value, and supersedes a job that is running under the key. */
+export function set<T>(key: string, value: T): Promise<void>;
+
+/** Makes the value stale, but keeps it as `previous`. A polled key is polled at once. */
+export function expire(key: string): Promise<void>;
+
+/** Removes all that is stored under the prefix. Calls that began before, in any tab, end with a SupersededError. */
+export function clear(prefix: string): Promise<void>;
+
+/** Is clear for one key, except that a poll or a drain goes on. */
 export function forget(key: string): Promise<void>;
+
+/** Answers calls with the methods that `start` returns, whenever this tab leads. Resolves when the signal aborts. */
+export function serve<Methods, Message>(
+  name: ServiceName<Methods, Message>,
+  start: Job<ServiceRun<Message>, Methods>,
+): Promise<void>;
+export function serve<Methods, Message>(
+  name: ServiceName<Methods, Message>,
+  options: JobOptions | undefined,
+  start: Job<ServiceRun<Message>, Methods>,
+): Promise<void>;
+
+/** Runs a method in the leader, at most once, and waits for a leader if there is none. */
+export function call<Methods = AnyMethods, Name extends keyof Methods & string = keyof Methods & string>(
+  name: ServiceName<Methods>,
+  method: Name,
+  ...rest: CallRest<Methods[Name]>
+): Promise<CallResult<Methods[Name]>>;
+
+/** Gives each message that the leader publishes, in order. Returns the function that stops it. */
+export function subscribe<Message = unknown>(
+  name: ServiceName<unknown, Message>,
+  listener: (message: Json<Message>) => void,
+): () => void;
+
+/** Gives the service's present leader, each new one, and undefined when one goes. Returns the function that stops it. */
+export function onLeader(name: string, listener: (leader: Leader | undefined) => void): () => void;
+
+/** Adds an item to an outbox. Resolves once it is on disk. */
+export function enqueue<T>(name: string, item: T): Promise<void>;
+
+/** Handles an outbox's items in order, in one tab at a time, each until the handler returns. Resolves when the signal aborts. */
+export function drain<T = unknown>(name: string, handler: (item: Json<T>, run: ItemRun) => unknown): Promise<void>;
+export function drain<T = unknown>(
+  name: string,
+  options: JobOptions | undefined,
+  handler: (item: Json<T>, run: ItemRun) => unknown,
+): Promise<void>;
 
 /** Reports what the jobs of all tabs do. Returns the function that stops it. */
 export function onEvent(listener: (event: JobEvent) => void): () => void;
@@ -205,6 +356,17 @@ export interface Tabonce {
   poll: typeof poll;
   watch: typeof watch;
   forget: typeof forget;
+  key: typeof key;
+  get: typeof get;
+  set: typeof set;
+  expire: typeof expire;
+  clear: typeof clear;
+  serve: typeof serve;
+  call: typeof call;
+  subscribe: typeof subscribe;
+  onLeader: typeof onLeader;
+  enqueue: typeof enqueue;
+  drain: typeof drain;
   onEvent: typeof onEvent;
   run: typeof run;
   devices: Devices;

@@ -31,8 +31,23 @@ export interface Requester {
   released(): void;
 }
 
-export type Helper = "ifFree" | "once" | "refresh" | "lead" | "poll" | "forget" | "backend";
-export type Feed = "watch" | "onEvent";
+export type Helper =
+  | "ifFree"
+  | "once"
+  | "refresh"
+  | "lead"
+  | "poll"
+  | "forget"
+  | "backend"
+  | "get"
+  | "set"
+  | "expire"
+  | "clear"
+  | "serve"
+  | "call"
+  | "enqueue"
+  | "drain";
+export type Feed = "watch" | "onEvent" | "subscribe" | "onLeader";
 
 /** A call of a helper, with its arguments checked. */
 export interface Order {
@@ -41,7 +56,15 @@ export interface Order {
   key: string;
   options: Record<string, number | boolean>;
   signal: AbortSignal | undefined;
-  job: (run: object) => unknown;
+  job: (...args: unknown[]) => unknown;
+  /** Date.now() at the call, which may be long before the library has loaded. */
+  began?: number;
+  valid?: (value: unknown, info: { at: number }) => unknown;
+  /** The value of set, the item of enqueue, or the arguments of call. */
+  value?: unknown;
+  /** That value as it was at the call. */
+  json?: string;
+  method?: string;
 }
 
 /** The running Go library, as one client sees it. */

@@ -14,3 +14,4 @@ const tabonce = install({
 
 export default tabonce;
 export const { configure, run, backend, ifFree, once, refresh, lead, poll, watch, forget, onEvent, devices } = tabonce;
+export const { key, get, set, expire, clear, serve, call, subscribe, onLeader, enqueue, drain } = tabonce;

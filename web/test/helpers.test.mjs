@@ -566,7 +566,7 @@ for (const [backend, origin] of [
           tabonce.once("key", { ifAvailable: true }, job),
           tabonce.ifFree("key", { mode: "shared" }, job),
           tabonce.refresh("key", { maxAge: 0, maxage: 1 }, job),
-          tabonce.poll("key", { every: 1, retention: 1, signal: AbortSignal.abort() }, job),
+          tabonce.poll("key", { every: 1, maxAge: 1, signal: AbortSignal.abort() }, job),
           tabonce.forget("key", { prefix: true }),
           tabonce.ifFree("key", { steal: undefined }, job),
         ];
@@ -574,7 +574,7 @@ for (const [backend, origin] of [
       });
       assert.deepEqual(
         messages.map((message) => message.replace(/^TypeError: \w+ has no option "(\w+)".*/, "$1")),
-        ["steal", "ifAvailable", "mode", "maxage", "retention", "prefix", "accepted"],
+        ["steal", "ifAvailable", "mode", "maxage", "maxAge", "prefix", "accepted"],
       );
     });
 

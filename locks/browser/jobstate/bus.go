@@ -28,6 +28,7 @@ func (b *bus) open() bool {
 		}
 		b.channel, b.post = channel, jsx.Bind(channel, "postMessage")
 		b.listen()
+		b.tell(nil)
 	}
 	return true
 }
@@ -38,6 +39,7 @@ func (b *bus) close() {
 		jsx.Must(b.channel.Call("close"))
 		b.channel, b.post = safejs.Undefined(), safejs.Undefined()
 		b.listen()
+		b.tell(nil)
 	}
 }
 
@@ -54,9 +56,13 @@ func (b *bus) listen() {
 
 func (b *bus) deliver(event safejs.Value) {
 	if message, ok := jsx.GoBytes(jsx.Get(event, "data")); ok {
-		for _, receive := range b.subscribers {
-			(*receive)(message)
-		}
+		b.tell(message)
+	}
+}
+
+func (b *bus) tell(message []byte) {
+	for _, receive := range b.subscribers {
+		(*receive)(message)
 	}
 }
 

@@ -11,6 +11,9 @@ package jobstate
 import (
 	"sync"
 
+	"github.com/hack-pad/safejs"
+
+	"github.com/tabonce/tabonce/internal/jsx"
 	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/jobs"
 )
@@ -52,5 +55,6 @@ func wire(m *locks.Manager, opts Options) *jobs.Runner {
 	}
 	runner := jobs.New(m, cfg)
 	followPage(runner.SetPageState, news)
+	jsx.Listen(safejs.Global(), "online", func(safejs.Value) { runner.ReportOnline() })
 	return runner
 }

@@ -34,20 +34,16 @@ func (s *Store) Get(ctx context.Context, keys ...string) ([][]byte, error) {
 	if err != nil {
 		return nil, named(err)
 	}
-	values := make([][]byte, len(found))
-	for i, value := range found {
-		values[i] = bytesOf(value)
-	}
-	return values, nil
+	return allBytes(found), nil
 }
 
 // Update implements jobs.Store.
-func (s *Store) Update(ctx context.Context, key string, change func([]byte) ([]jobs.Write, error)) error {
-	return named(s.db.Update(ctx, []string{key}, func(found []safejs.Value) ([]idb.Write, error) {
-		writes, err := change(bytesOf(found[0]))
+func (s *Store) Update(ctx context.Context, keys []string, change func([][]byte) ([]jobs.Write, error)) error {
+	return named(s.db.Update(ctx, keys, func(found []safejs.Value) ([]idb.Write, error) {
+		writes, err := change(allBytes(found))
 		converted := make([]idb.Write, len(writes))
 		for i, w := range writes {
-			converted[i] = idb.Write{Key: w.Key, Value: safejs.Undefined()}
+			converted[i] = idb.Write{Key: w.Key, Value: safejs.Undefined(), Prefix: w.Prefix}
 			if w.Value != nil {
 				converted[i].Value = jsx.Bytes(w.Value)
 			}
@@ -57,9 +53,17 @@ func (s *Store) Update(ctx context.Context, key string, change func([]byte) ([]j
 }
 
 // Keys implements jobs.Store.
-func (s *Store) Keys(ctx context.Context) ([]string, error) {
-	keys, err := s.db.Keys(ctx)
+func (s *Store) Keys(ctx context.Context, prefix, after string, limit int) ([]string, error) {
+	keys, err := s.db.Keys(ctx, prefix, after, limit)
 	return keys, named(err)
+}
+
+func allBytes(found []safejs.Value) [][]byte {
+	values := make([][]byte, len(found))
+	for i, value := range found {
+		values[i] = bytesOf(value)
+	}
+	return values
 }
 
 // bytesOf gives what is not bytes as empty: corrupt, and not missing.

@@ -109,7 +109,7 @@ func TestABlockedUpgradeIsNamedAndPasses(t *testing.T) {
 }
 
 func TestANewerRecordWrittenDuringTheJobIsLeftAlone(t *testing.T) {
-	s, newer := newScene(t), []byte{2, 'x'}
+	s, newer := newScene(t), []byte{3, 'x'}
 	_, err := s.once(func(jobs.Attempt) { jobstoretest.Put(t, s.store, "record/"+s.name, newer) })
 	assert.ErrorIs(t, err, jobs.ErrNewerFormat)
 	assert.ErrorIs(t, err, jobs.ErrUnsaved)

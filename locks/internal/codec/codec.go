@@ -70,6 +70,17 @@ func (c *Codec) String(v *string) {
 	}
 }
 
+// Slice is String for bytes. What it reads is part of the input, and no copy.
+func (c *Codec) Slice(v *[]byte) {
+	n := uint64(len(*v))
+	c.Uint(&n)
+	if c.reading {
+		*v = c.take(n)
+	} else {
+		c.Bytes = append(c.Bytes, *v...)
+	}
+}
+
 // Len is the length of a list, whose items the caller goes on to read or write.
 func Len[T any](c *Codec, list *[]T) {
 	n := uint64(len(*list))

@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -20,6 +22,7 @@ func Run(t *testing.T, fresh func() (open func() jobs.Store)) {
 	for name, test := range map[string]func(*testing.T, func() jobs.Store){
 		"MissingIsNotEmpty":            missingIsNotEmpty,
 		"KeysAndValuesSurviveExactly":  keysAndValuesSurviveExactly,
+		"APrefixCoversExactlyItsKeys":  aPrefixCoversExactlyItsKeys,
 		"UpdatesAreAtomic":             updatesAreAtomic,
 		"AFailedChangeWritesNothing":   aFailedChangeWritesNothing,
 		"ACancelledCallIsAnError":      aCancelledCallIsAnError,
@@ -32,7 +35,7 @@ func Run(t *testing.T, fresh func() (open func() jobs.Store)) {
 // Put stores one value, or deletes the key if that is nil.
 func Put(t *testing.T, s jobs.Store, key string, value []byte) {
 	t.Helper()
-	require.NoError(t, s.Update(t.Context(), key, func([]byte) ([]jobs.Write, error) {
+	require.NoError(t, s.Update(t.Context(), nil, func([][]byte) ([]jobs.Write, error) {
 		return []jobs.Write{{Key: key, Value: value}}, nil
 	}))
 }
@@ -65,9 +68,39 @@ func keysAndValuesSurviveExactly(t *testing.T, open func() jobs.Store) {
 	for _, key := range keys {
 		assert.Zero(t, bytes.Compare(value(key), Get(t, other, key)), key)
 	}
-	listed, err := other.Keys(t.Context())
+	listed, err := other.Keys(t.Context(), "", "", 100)
 	require.NoError(t, err)
 	assert.ElementsMatch(t, keys, listed)
+}
+
+func aPrefixCoversExactlyItsKeys(t *testing.T, open func() jobs.Store) {
+	s := open()
+	all := []string{"a", "a/", "a/\x00", "a/\uFFFF", "a/\uFFFF\uFFFFx", "a/📦", "a/\U0010FFFFx", "a/\uD7FF", "a/\uE000", "a0", "\uFFFF"}
+	list := func(prefix string) (keys []string) {
+		for after := ""; ; after = keys[len(keys)-1] {
+			page, err := s.Keys(t.Context(), prefix, after, 3)
+			require.NoError(t, err)
+			require.LessOrEqual(t, len(page), 3)
+			if keys = append(keys, page...); len(page) == 0 {
+				return keys
+			}
+		}
+	}
+	for _, prefix := range append(all, "", "a/\U0010FFFF") {
+		require.NoError(t, s.Update(t.Context(), nil, func([][]byte) (writes []jobs.Write, _ error) {
+			for _, key := range all {
+				writes = append(writes, jobs.Write{Key: key, Value: []byte{}})
+			}
+			return writes, nil
+		}))
+		covered := list(prefix)
+		require.NoError(t, s.Update(t.Context(), nil, func([][]byte) ([]jobs.Write, error) {
+			return []jobs.Write{{Key: prefix, Prefix: true}}, nil
+		}))
+		others := slices.DeleteFunc(slices.Clone(all), func(key string) bool { return strings.HasPrefix(key, prefix) })
+		assert.ElementsMatch(t, others, list(""), "%q", prefix)
+		assert.ElementsMatch(t, all, append(covered, others...), "%q", prefix)
+	}
 }
 
 func updatesAreAtomic(t *testing.T, open func() jobs.Store) {
@@ -76,9 +109,8 @@ func updatesAreAtomic(t *testing.T, open func() jobs.Store) {
 		s := open()
 		for range 5 {
 			group.Go(func() {
-				assert.NoError(t, s.Update(t.Context(), "a", func(old []byte) ([]jobs.Write, error) {
-					old = append(old, 1)
-					return []jobs.Write{{Key: "a", Value: old}, {Key: "b", Value: old}}, nil
+				assert.NoError(t, s.Update(t.Context(), []string{"a", "b"}, func(old [][]byte) ([]jobs.Write, error) {
+					return []jobs.Write{{Key: "a", Value: append(old[1], 1)}, {Key: "b", Value: append(old[0], 1)}}, nil
 				}))
 				if both, err := s.Get(t.Context(), "a", "b"); assert.NoError(t, err) {
 					assert.Equal(t, both[0], both[1])
@@ -92,7 +124,7 @@ func updatesAreAtomic(t *testing.T, open func() jobs.Store) {
 
 func aFailedChangeWritesNothing(t *testing.T, open func() jobs.Store) {
 	s, refusal := open(), errors.New("no")
-	err := s.Update(t.Context(), "k", func([]byte) ([]jobs.Write, error) {
+	err := s.Update(t.Context(), nil, func([][]byte) ([]jobs.Write, error) {
 		return []jobs.Write{{Key: "k", Value: []byte("v")}}, refusal
 	})
 	assert.Same(t, refusal, err)
@@ -106,7 +138,7 @@ func aCancelledCallIsAnError(t *testing.T, open func() jobs.Store) {
 	cancel()
 	_, err := s.Get(ctx, "k")
 	assert.ErrorIs(t, err, context.Canceled)
-	err = s.Update(ctx, "k", func([]byte) ([]jobs.Write, error) { return []jobs.Write{{Key: "k"}}, nil })
+	err = s.Update(ctx, nil, func([][]byte) ([]jobs.Write, error) { return []jobs.Write{{Key: "k"}}, nil })
 	assert.ErrorIs(t, err, context.Canceled)
 	assert.Equal(t, []byte("v"), Get(t, s, "k"))
 }

@@ -5,7 +5,7 @@ import type { Feed, Helper, Scope } from "../contract";
 import { onAbort, reasonOf } from "./abort";
 import { checkClient, inBrowser } from "./client";
 import { withSession } from "./library";
-import { checkOrder } from "./options";
+import { checkOrder, checkType, runsUntilStopped } from "./options";
 
 const firstRetryDelay = 1000;
 const longer = (delay: number) => Math.min(delay * 2, 60_000);
@@ -24,13 +24,13 @@ function report(key: string, error: Error): void {
 
 /** Makes a helper that takes a name, optional options and a job. */
 export function helper(scope: Scope, kind: Helper) {
-  const runsUntilStopped = kind === "lead" || kind === "poll";
+  const lasting = runsUntilStopped(kind);
   return (name?: unknown, ...rest: unknown[]) =>
     new Promise<never>((resolve, reject) => {
       const order = checkOrder(scope, kind, name, rest);
       const { signal } = order;
       checkClient();
-      const stop = () => (runsUntilStopped ? resolve(undefined as never) : reject(reasonOf(signal)));
+      const stop = () => (lasting ? resolve(undefined as never) : reject(reasonOf(signal)));
 
       const start = (delay: number) => {
         if (signal?.aborted) return stop();
@@ -38,7 +38,7 @@ export function helper(scope: Scope, kind: Helper) {
         let ignoreAborts = onAbort(signal, stop);
         const fail = (error: Error, canPass: boolean) => {
           ignoreAborts();
-          if (!runsUntilStopped || !canPass) return reject(error);
+          if (!lasting || !canPass) return reject(error);
           if (signal?.aborted) return stop();
           report(order.key, error);
           ignoreAborts = onAbort(signal, stop);
@@ -65,9 +65,9 @@ export function helper(scope: Scope, kind: Helper) {
 }
 
 /** Starts a feed, and returns the function that stops it. */
-export function subscribe(feed: Feed, key: unknown, listener: (...news: never[]) => void): () => void {
-  if (typeof key !== "string") throw new TypeError("The key is not a string.");
-  if (typeof listener !== "function") throw new TypeError("The listener is not a function.");
+export function subscribe(feed: Feed, key: string, listener: (...news: never[]) => void): () => void {
+  checkType("key", key, "string");
+  checkType("listener", listener, "function");
   let stopped = false;
   let stop: (() => void) | undefined;
   const start = (delay: number) =>

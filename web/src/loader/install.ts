@@ -3,6 +3,7 @@ import { inBrowser } from "./client";
 import { type Included, inServiceWorker } from "./download";
 import { helper, subscribe } from "./helpers";
 import { configure, hostKey, keepFiles, locate, offerHost, run } from "./library";
+import { key } from "./options";
 import { installPolyfill } from "./polyfill";
 import { query, request } from "./request";
 
@@ -25,6 +26,17 @@ export function install(included: Included, script?: string, config: Config = {}
     lead: helper("browser", "lead"),
     poll: helper("browser", "poll"),
     forget: helper("browser", "forget"),
+    get: helper("browser", "get"),
+    set: helper("browser", "set"),
+    expire: helper("browser", "expire"),
+    clear: helper("browser", "clear"),
+    serve: helper("browser", "serve"),
+    call: helper("browser", "call"),
+    enqueue: helper("browser", "enqueue"),
+    drain: helper("browser", "drain"),
+    key,
+    subscribe: (name, listener) => subscribe("subscribe", name, listener),
+    onLeader: (name, listener) => subscribe("onLeader", name, listener),
     watch: (key, listener) => subscribe("watch", key, listener),
     onEvent: (listener) => subscribe("onEvent", "", listener),
     devices: {

@@ -4,55 +4,89 @@ import type { Helper, Order, Scope } from "../contract";
 import { checkSignal } from "./abort";
 
 const common = ["signal", "waitTimeout", "runTimeout"];
+const storing = [...common, "retention", "takeoverAfter"];
 
-/** The options that each helper takes. All but signal and ifAvailable are times. */
-const known: Record<Helper, string[]> = {
+/** The options of the helpers that take any. All of these but call take a job too. */
+const known: Partial<Record<Helper, string[]>> = {
   ifFree: common,
-  once: [...common, "retention", "takeoverAfter"],
-  refresh: [...common, "maxAge", "ifAvailable", "takeoverAfter"],
+  once: storing,
+  refresh: [...storing, "maxAge", "valid", "ifAvailable"],
   lead: common,
-  poll: [...common, "every", "takeoverAfter"],
-  forget: [],
-  backend: [],
+  poll: [...storing, "every"],
+  serve: common,
+  drain: common,
+  call: ["signal", "retry"],
 };
-const required = ["maxAge", "every"];
+const notTimes = ["signal", "valid", "ifAvailable", "retry"];
 
-/** Reads the arguments once, at the call: a name, optional options and a job. */
+export const runsUntilStopped = (helper: Helper): boolean => ["lead", "poll", "serve", "drain"].includes(helper);
+
+export function checkType(what: string, value: unknown, type: string): void {
+  if (typeof value !== type) throw new TypeError(`The ${what} is not of type ${type}.`);
+}
+
+/** Reads the arguments once, at the call: a name, what the helper sends or stores, optional options and a job. */
 export function checkOrder(scope: Scope, helper: Helper, name: unknown, rest: unknown[]): Order {
   const key = helper === "backend" ? "" : name;
   // Unlike the Web Locks API, this takes no undefined for a name: unrelated jobs would share a marker.
-  if (typeof key !== "string") throw new TypeError("The name is not a string.");
-  const takesJob = helper !== "backend" && helper !== "forget";
-  const job = takesJob ? rest.pop() : undefined;
+  checkType("name", key, "string");
+  let value: unknown;
+  let method: unknown;
+  if (helper === "set" || helper === "enqueue") value = rest.shift();
+  if (helper === "call") {
+    method = rest.shift();
+    checkType("method", method, "string");
+    value = checkArguments(rest.shift() ?? []);
+  }
+  const json = JSON.stringify(value);
+  const takesJob = known[helper] && helper !== "call";
+  const job = takesJob && rest.pop();
   const given = (rest[0] ?? {}) as Record<string, unknown>;
-  if (typeof given !== "object") throw new TypeError("The options are not an object.");
-  const { signal } = given;
+  checkType("options argument", given, "object");
+  const { signal, valid } = given;
   checkSignal(signal);
   const options = checkOptions(helper, given);
-  if (takesJob && typeof job !== "function") {
-    throw new TypeError("The job, which comes last, is not a function.");
-  }
-  return { scope, helper, key, options, signal, job: job as Order["job"] };
+  if (valid !== undefined) checkType("option valid", valid, "function");
+  if (takesJob) checkType("job, which comes last,", job, "function");
+  return { scope, helper, key, options, signal, job, valid, value, json, method, began: Date.now() } as Order;
+}
+
+/** Drops undefined from the end, which JSON would make null, so that a parameter's default applies. */
+function checkArguments(args: unknown): unknown[] {
+  if (!Array.isArray(args)) throw new TypeError("The arguments are not an array.");
+  const kept = [...args];
+  while (kept.length && kept[kept.length - 1] === undefined) kept.pop();
+  return kept;
 }
 
 function checkOptions(helper: Helper, given: Record<string, unknown>): Order["options"] {
+  const options = known[helper] ?? [];
   for (const option in given) {
-    if (given[option] !== undefined && !known[helper].includes(option)) {
-      throw new TypeError(`${helper} has no option "${option}". It takes ${known[helper].join(", ") || "none"}.`);
+    if (given[option] !== undefined && !options.includes(option)) {
+      throw new TypeError(`${helper} has no option "${option}". It takes ${options.join(", ") || "none"}.`);
     }
   }
-  const checked: Order["options"] = { ifAvailable: !!given.ifAvailable };
-  for (const option of known[helper]) {
-    if (option === "signal" || option === "ifAvailable") continue;
+  const checked: Order["options"] = { ifAvailable: !!given.ifAvailable, retry: !!given.retry };
+  for (const option of options) {
     const time = given[option];
-    if (time === undefined && !required.includes(option)) continue;
+    const required = option === "every" || (option === "maxAge" && !given.valid);
+    if (notTimes.includes(option) || (time === undefined && !required)) continue;
     // To Go a zero time means none, which is not what waitTimeout: 0 would seem to say.
     if (typeof time !== "number" || !(option === "maxAge" ? time >= 0 : time > 0)) {
       throw new TypeError(
-        `${option} must be a number of milliseconds, ${option === "maxAge" ? "0 or more" : "above 0"}.`,
+        `${option} must be a number of milliseconds, ${option === "maxAge" ? "0 or more, unless there is valid" : "above 0"}.`,
       );
     }
     checked[option] = time;
   }
   return checked;
+}
+
+/** Gives the same text as jobs.Key. It is here because it must answer before Go has loaded. */
+export function key(...parts: unknown[]): string {
+  const escaped = parts.map((part) => {
+    if (typeof part !== "number") checkType("part of a key", part, "string");
+    return `${part}`.replace(/[%/]/g, encodeURIComponent);
+  });
+  return escaped.join("/");
 }

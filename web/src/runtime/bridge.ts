@@ -1,5 +1,7 @@
 // The line to the Go library in ../../../wasm. Each call has a number, under which Go answers.
 
+import { type Letter, unpack } from "./mail";
+
 export enum Flag {
   Shared = 1,
   IfAvailable = 2,
@@ -20,6 +22,7 @@ export enum JobNews {
   Event,
   Done,
   Failed,
+  Ask,
 }
 
 /** An error as Go reports it. */
@@ -36,11 +39,15 @@ export interface Exports {
   start(id: number, devices: boolean, helper: string, name: string, options: object, parent: number): void;
   settle(id: number, thrown: string | null | undefined, value: Uint8Array | undefined): void;
   cancel(id: number): void;
+  connect(sender: number): void;
+  post(sender: number, name: string, letters: Uint8Array): void;
 }
 
 /** One end of a call. Go is on the stack during hear, which must run none of the user's code. */
 export interface Call {
   hear(...news: never[]): unknown;
+  /** Is hear for a letter. */
+  read?(letter: Letter<Uint8Array>): void;
   /** Go has exited. */
   fail(failure: Failure): void;
   /** The frame that made the call is gone. */
@@ -53,9 +60,10 @@ export const exited: Failure = {
 };
 
 export class Bridge {
-  /** Complete once Go has started. */
+  /** Complete once Go has started. Letters come under the number 0. */
   readonly go = {
-    tell: (id: number, ...news: never[]) => this.calls.get(id)?.hear(...news),
+    tell: (id: number, ...news: never[]) =>
+      id ? this.calls.get(id)?.hear(...news) : unpack(news[0], (letter) => this.calls.get(letter.id)?.read?.(letter)),
   } as unknown as Exports;
 
   private readonly calls = new Map<number, Call>();

@@ -1,9 +1,10 @@
-// watch() and onEvent(), whose listeners can neither hold up nor fail a job.
+// watch(), onEvent(), subscribe() and onLeader(), whose listeners can neither hold up nor fail a job.
 
 import type { Feed } from "../contract";
 import { type Failure, JobNews } from "./bridge";
 import type { Caller } from "./caller";
 import { decode } from "./json";
+import { flush, Kind } from "./mail";
 import { inTask } from "./steps";
 
 export function subscribe(
@@ -28,18 +29,29 @@ export function subscribe(
     if (failure.name !== "NotSupportedError") broken(); // a bad key stays bad
   };
   // Each in a task of its own, where what it throws is reported as any listener's exception is.
-  const later = (act: () => void) => inTask(() => stopped || !caller.client.active() || act());
+  const later = (act: () => void, schedule = inTask) => schedule(() => stopped || !caller.client.active() || act());
 
   const id = caller.open({
     hear(news: JobNews, detail: Uint8Array & Failure, at: number) {
       if (news === JobNews.Failed) later(() => fail(detail));
       if (news === JobNews.Event) later(() => deliver(detail));
-      const stored = news === JobNews.Value && decode(caller.client.realm, detail);
+      if (news !== JobNews.Value) return;
+      const stored = detail ? decode(caller.client.realm, detail) : { value: undefined };
       if (stored) later(() => deliver(stored.value, { at }));
+    },
+    // A task for each would be slow, and would let a method's result overtake what it has published.
+    read({ kind, number, text: tab, data }) {
+      const news =
+        kind === Kind.Leader
+          ? { value: tab ? { tab, local: number > 0 } : undefined }
+          : decode(caller.client.realm, data);
+      if (news) later(() => deliver(news.value), queueMicrotask);
+      else console.error(caller.client.error("DataError", `A message of "${key}" is not JSON.`));
     },
     fail: (failure) => queueMicrotask(() => fail(failure)),
     abandon: stop,
   });
+  flush();
   caller.go.start(id, false, feed, key, {}, 0);
   return stop;
 }

@@ -2,9 +2,13 @@
 
 import type { Order } from "../contract";
 import { onAbort, reasonOf } from "../loader/abort";
+import { runsUntilStopped } from "../loader/options";
 import { type Call, type Failure, JobNews } from "./bridge";
 import type { Caller } from "./caller";
-import { decode, encode, parseLater, stringify } from "./json";
+import { check, decode, describe, encode, parseLater, stringify } from "./json";
+import { flush } from "./mail";
+import { request } from "./requests";
+import { serveTerm } from "./serve";
 
 interface PromisedOrder extends Order {
   resolve(value: unknown): void;
@@ -16,9 +20,14 @@ const callOfSignal = new WeakMap<AbortSignal, number>();
 
 export function call(caller: Caller, order: Order): Promise<unknown> {
   return new Promise((resolve, reject) => {
+    check(order.value);
+    if (order.helper === "call" || order.helper === "enqueue") return request(caller, order, resolve, reject);
     const { id } = new JobCall(caller, { ...order, resolve, reject });
     const parent = order.signal && callOfSignal.get(order.signal);
-    caller.go.start(id, order.scope === "devices", order.helper, order.key, order.options, parent ?? 0);
+    const { began, valid, json } = order;
+    const options = { ...order.options, began, valid: !!valid, value: json && encode(json) };
+    flush();
+    caller.go.start(id, order.scope === "devices", order.helper, order.key, options, parent ?? 0);
   });
 }
 
@@ -46,6 +55,7 @@ class JobCall implements Call {
   ) {
     this.id = caller.open(this);
     this.ignoreAborts = onAbort(order.signal, () => {
+      flush();
       caller.go.cancel(this.id);
       this.controller?.abort(order.signal?.reason);
     });
@@ -55,6 +65,8 @@ class JobCall implements Call {
     switch (news) {
       case JobNews.Value:
         return this.keep(details[0]);
+      case JobNews.Ask:
+        return queueMicrotask(() => this.ask(details[0]));
       case JobNews.Run:
         return this.begin(...details);
       case JobNews.Stop:
@@ -72,13 +84,14 @@ class JobCall implements Call {
     const { helper, signal, resolve, reject } = this.order;
     this.stop(failure);
     this.close();
-    if (signal?.aborted && (helper === "lead" || helper === "poll")) resolve(undefined);
+    if (signal?.aborted && runsUntilStopped(helper)) resolve(undefined);
     else reject(this.reason(failure));
   }
 
   abandon(): void {
     this.ignoreAborts();
     const { controller } = this;
+    flush();
     this.caller.go.cancel(this.id);
     // The frame's promises will never settle.
     if (controller) this.settle(controller, null);
@@ -92,6 +105,17 @@ class JobCall implements Call {
     return decoded !== undefined;
   }
 
+  /** Asks the user whether the stored value is valid. Any bytes stand for yes. */
+  private async ask(at: number): Promise<void> {
+    const { valid } = this.order;
+    try {
+      this.caller.go.settle(this.id, undefined, (await valid?.(this.stored(), { at })) ? encode("") : undefined);
+    } catch (error) {
+      this.result = error;
+      this.caller.go.settle(this.id, describe(error), undefined);
+    }
+  }
+
   /** The number is a fencing token for ifFree and lead, and otherwise counts attempts. */
   private begin(number: number, idempotencyKey: string, hasPrevious: boolean): void {
     const controller = new this.caller.client.realm.AbortController();
@@ -99,8 +123,9 @@ class JobCall implements Call {
     const { scope, helper } = this.order;
     let argument: object = { signal };
     if (scope === "devices") argument = { signal, token: number };
-    else if (helper === "once") argument = { signal, attempt: number, idempotencyKey };
+    else if (helper === "once" || helper === "drain") argument = { signal, attempt: number, idempotencyKey };
     else if (this.stores()) argument = withPrevious(signal, hasPrevious ? this.stored : nothing);
+    if (helper === "refresh") Object.assign(argument, { idempotencyKey });
     this.controller = controller;
     callOfSignal.set(signal, this.id);
     queueMicrotask(() => this.run(controller, argument));
@@ -111,9 +136,10 @@ class JobCall implements Call {
     const { job, helper } = this.order;
     try {
       if (signal.aborted) throw signal.reason;
-      this.result = await job(argument);
-      // A poll is never done, nor is a leader that returns because it was told to.
-      this.ran = helper === "lead" ? !signal.aborted : helper !== "poll";
+      if (helper === "serve") await serveTerm(this.caller, this.order, this.id, signal);
+      this.result = await (helper === "drain" ? job(this.stored(), argument) : job(argument));
+      // A poll or a drain is never done, nor is a leader that returns because it was told to.
+      this.ran = helper === "lead" ? !signal.aborted : !runsUntilStopped(helper);
       this.settle(controller, undefined, this.stores() ? this.store(this.result) : undefined);
     } catch (error) {
       this.result = error;
@@ -126,7 +152,7 @@ class JobCall implements Call {
     try {
       text = stringify(value);
     } catch (cause) {
-      const message = `The job ran, but its value cannot be stored as JSON: ${describe(cause).replace("TypeError: ", "")}`;
+      const message = `The job ran, but its value cannot be stored: ${describe(cause).replace("TypeError: ", "")}`;
       const error = new this.caller.client.realm.TypeError(message);
       // A poll keeps the old value. Any other job is recorded with none, or the next tab would repeat it.
       if (this.order.helper === "poll") throw error;
@@ -154,7 +180,7 @@ class JobCall implements Call {
   }
 
   private stores(): boolean {
-    return this.order.helper !== "ifFree" && this.order.helper !== "lead";
+    return ["once", "refresh", "poll"].includes(this.order.helper);
   }
 
   private reason(failure: Failure): unknown {
@@ -173,6 +199,8 @@ class JobCall implements Call {
         return this.stored();
       case "ifFree":
         return ran ? { ran, value: this.result } : { ran };
+      case "get":
+        return at === undefined ? at : { value: this.stored(), at };
       case "once":
         return { ran, value: this.stored(), at };
       case "refresh":
@@ -195,12 +223,4 @@ function withPrevious(signal: AbortSignal, read: () => unknown): object {
       read = () => value;
     },
   };
-}
-
-function describe(error: unknown): string {
-  try {
-    return String(error);
-  } catch {
-    return "a value that cannot be shown";
-  }
 }

@@ -11,7 +11,7 @@ export function stringify(value: unknown): string {
   return text;
 }
 
-function check(value: unknown): void {
+export function check(value: unknown): void {
   if (typeof value === "function" || typeof value === "symbol") refuse(typeof value);
   if (typeof value !== "object" || value === null) return;
   const { toJSON } = value as { toJSON?: unknown };
@@ -35,7 +35,7 @@ function isInstance(value: object): boolean {
 }
 
 function refuse(kind: string): never {
-  throw new TypeError(`it holds this type: ${kind}.`);
+  throw new TypeError(`JSON cannot hold this type: ${kind}.`);
 }
 
 export const encode = (text: string): Uint8Array => encoder.encode(text);
@@ -57,5 +57,14 @@ export function decode(realm: typeof globalThis, bytes: Uint8Array): { value: un
     return { value: parse(realm, decoder.decode(bytes)) };
   } catch {
     return undefined;
+  }
+}
+
+/** The text of whatever was thrown. */
+export function describe(error: unknown): string {
+  try {
+    return String(error);
+  } catch {
+    return "a value that cannot be shown";
   }
 }

@@ -38,3 +38,30 @@ export function setUpRig() {
 /** Waits in the tab until that many requests are pending, for any names. */
 export const pending = (tab, count) =>
   tab.evaluate((n) => until(async () => (await navigator.locks.query()).pending.length === n), count);
+
+export async function setLifecycle(tab, state) {
+  tab.session ??= await tab.createCDPSession();
+  await tab.session.send("Page.setWebLifecycleState", { state });
+}
+
+export async function crash(tab) {
+  const crashed = new Promise((resolve) => tab.once("error", resolve));
+  (await tab.createCDPSession()).send("Page.crash").catch(() => {}); // it never answers
+  await crashed;
+}
+
+/** Everything in the origin's IndexedDB, as a "key: value" text for each entry. */
+export const storedText = (tab) =>
+  tab.evaluate(async () => {
+    const result = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
+    const entries = [];
+    for (const { name } of await indexedDB.databases()) {
+      if (!name.startsWith("tabonce.jobs")) continue;
+      const db = await result(indexedDB.open(name));
+      const store = db.transaction("records").objectStore("records");
+      const [keys, values] = await Promise.all([result(store.getAllKeys()), result(store.getAll())]);
+      entries.push(...keys.map((key, i) => `${key}: ${new TextDecoder().decode(values[i])}`));
+      db.close();
+    }
+    return entries;
+  });

@@ -13,7 +13,9 @@ package idb
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
+	"unicode/utf16"
 
 	indexeddb "github.com/hack-pad/go-indexeddb/idb"
 	"github.com/hack-pad/safejs"
@@ -41,6 +43,31 @@ type DB struct {
 type Write struct {
 	Key   string
 	Value safejs.Value
+	// Prefix deletes every key that starts with Key.
+	Prefix bool
+}
+
+// target returns the key or range of keys to write.
+func (w Write) target() safejs.Value {
+	if w.Prefix {
+		return jsx.Must(jsx.Global("IDBKeyRange").Call("bound", jsx.String(w.Key), pastPrefix(w.Key), false, true))
+	}
+	return jsx.String(w.Key)
+}
+
+// pastPrefix returns the lowest key above all that start with prefix. IndexedDB
+// orders strings by UTF-16 code unit, and puts arrays after them.
+func pastPrefix(prefix string) safejs.Value {
+	prefix = strings.TrimRight(prefix, "\uFFFF")
+	if prefix == "" {
+		return jsx.Must(safejs.ValueOf([]any{}))
+	}
+	var units []any
+	for _, unit := range utf16.Encode([]rune(prefix)) {
+		units = append(units, unit)
+	}
+	units[len(units)-1] = units[len(units)-1].(uint16) + 1
+	return jsx.Must(jsx.Global("String").Call("fromCharCode", units...))
 }
 
 var (
@@ -53,10 +80,14 @@ func (db *DB) Get(ctx context.Context, keys ...string) ([]safejs.Value, error) {
 	return db.view(ctx, gets(keys))
 }
 
-// Keys lists all keys, in order.
-func (db *DB) Keys(ctx context.Context) ([]string, error) {
+// Keys lists, in order, the first limit keys that start with prefix and come after the key after.
+func (db *DB) Keys(ctx context.Context, prefix, after string, limit int) ([]string, error) {
 	values, err := db.view(ctx, []query{func(store *indexeddb.ObjectStore) (*indexeddb.Request, error) {
-		request, err := store.GetAllKeys()
+		keys, err := indexeddb.NewKeyRangeBound(safejs.Unsafe(jsx.String(max(prefix, after))), safejs.Unsafe(pastPrefix(prefix)), after != "", true)
+		if err != nil {
+			return nil, err
+		}
+		request, err := store.GetAllKeysRange(keys, uint(limit))
 		if err != nil {
 			return nil, err
 		}

@@ -62,7 +62,7 @@ func TestWritesAreReadBackAndListed(t *testing.T) {
 		return []idb.Write{{Key: "b", Value: values[0]}, {Key: "gone"}}, nil
 	}))
 	assert.Equal(t, "of a", get(t, db, "b"))
-	keys, err := db.Keys(t.Context())
+	keys, err := db.Keys(t.Context(), "", "", 100)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a", "b", "\uFEFFa"}, keys)
 }
@@ -249,7 +249,7 @@ func TestAFreezePutsOffUndecidedUpdatesAndSparesOneThatIsCommitting(t *testing.T
 	eval(`document.dispatchEvent(new Event("freeze"))`)
 	update("late")
 	assert.Equal(t, "committing", <-done)
-	keys, err := db.Keys(t.Context()) // which comes after any write that has begun
+	keys, err := db.Keys(t.Context(), "", "", 100) // which comes after any write that has begun
 	require.NoError(t, err)
 	assert.Equal(t, []string{"committing"}, keys)
 

@@ -96,7 +96,7 @@ func firstFailure(requests []*indexeddb.Request) error {
 func (t *transaction) commit(writes []Write) error {
 	for _, write := range writes {
 		var err error
-		if key := safejs.Unsafe(jsx.String(write.Key)); write.Value.IsUndefined() {
+		if key := safejs.Unsafe(write.target()); write.Value.IsUndefined() {
 			_, err = t.store.Delete(key)
 		} else {
 			_, err = t.store.PutKey(key, safejs.Unsafe(write.Value))

@@ -39,6 +39,7 @@ func main() {
 		result, err := runner.Refresh(ctx, key, jobs.RefreshOptions{MaxAge: time.Hour}, job(key))
 		return string(result.Value), err
 	})
+	exportServices(ctx, runner)
 	export("goPanic", func(string) (any, error) { panic("an unrelated bug") })
 	export("goExit", func(string) (any, error) {
 		os.Exit(3)

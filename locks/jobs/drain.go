@@ -1,0 +1,163 @@
+package jobs
+
+import (
+	"context"
+	"time"
+
+	"github.com/tabonce/tabonce/locks"
+)
+
+// An ItemHandler delivers one item of an outbox. Returning nil removes the item, so
+// that is also how to give one up.
+type ItemHandler func(ctx context.Context, item []byte, a Attempt) error
+
+// Drain has one tab at a time handle the items of an outbox, in the order of
+// enqueueing, until each has succeeded. A failure is an event, and the same item is
+// tried again after a growing pause, or as soon as the browser comes online.
+//
+// A tab can die between an item's delivery and its removal. Attempt.IdempotencyKey
+// is unique to the item and the same in each attempt, so that a server can tell.
+//
+// RunTimeout applies to each attempt. Drain returns as Poll does, and with
+// ErrCorrupt, which Forget ends.
+func (r *Runner) Drain(ctx context.Context, name string, opts Options, handle ItemHandler) error {
+	if err := r.checkOutbox(name, opts, handle != nil); err != nil {
+		return err
+	}
+	f := newFence(ctx, name)
+	f.outlastsForget = true
+	// A follower reads nothing else, so it would not learn that it can never drain.
+	if _, err := (entry{store: r.store, key: name, fence: f}).peek(ctx); err != nil && !mayPass(err) {
+		return err
+	}
+	ctx, stop := r.guard(ctx, f)
+	defer stop()
+	c := campaign{Runner: r, name: name, opts: opts}
+	c.lead = func(ctx context.Context, q *request, _ locks.Lock) error {
+		return (&drainTerm{request: q, fence: f, handle: handle}).run(ctx)
+	}
+	return c.run(ctx)
+}
+
+// ReportOnline has Drain retry at once, and does not block. jobstate.NewRunner
+// calls it when the browser comes online.
+func (r *Runner) ReportOnline() { r.broadcaster.deliver(Event{Type: hintOnline}) }
+
+// A drainTerm is one term as an outbox's leader.
+type drainTerm struct {
+	*request
+	fence  *fence
+	handle ItemHandler
+
+	queue   queue  // as of the last step
+	item    []byte // the first, if this term has claimed an attempt at it
+	handled bool   // whether it has succeeded, and has yet to be removed
+}
+
+func (d *drainTerm) run(ctx context.Context) error {
+	defer d.refuseWaiters(d.key)()
+	enqueued, stopEnqueued := d.broadcaster.listen(topic{hintEnqueued, d.key})
+	defer stopEnqueued()
+	online, stopOnline := d.broadcaster.listen(topic{kind: hintOnline})
+	defer stopOnline()
+
+	// A term that has ended still waits for its last step, unless the page is being frozen.
+	awake, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() {
+		d.page.until(awake, PageSuspended, true)
+		giveUp()
+	})()
+
+	var pause backoff
+	for ctx.Err() == nil || d.handled {
+		discard(enqueued)
+		_, err := promptly(awake, func() (record, error) { return record{}, d.step(ctx) })
+		switch {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case mayPass(err):
+			d.fail(d.key, err)
+		case err != nil:
+			return err
+		case d.item == nil:
+			if pause = (backoff{}); d.queue.first == d.queue.next {
+				d.awaitChange(ctx, enqueued, d.recheck())
+			}
+			continue
+		default:
+			discard(online)
+			if d.handled = d.attempt(ctx); d.handled {
+				pause = backoff{}
+				continue
+			}
+		}
+		select {
+		case <-time.After(pause.next(longestRetry)):
+		case <-online:
+			pause = backoff{}
+		case <-ctx.Done():
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (d *drainTerm) attempt(ctx context.Context) (succeeded bool) {
+	a := Attempt{Number: d.queue.attempt, IdempotencyKey: d.queue.idempotencyKey()}
+	err := d.request.run(ctx, a.Number, func(ctx context.Context) error { return d.handle(ctx, d.item, a) })
+	d.jobErr = nil // it is an event, and never Drain's error
+	if err == nil || ctx.Err() == nil {
+		d.report(ctx, a.Number, err)
+	}
+	return err == nil
+}
+
+// step removes an item that was handled, and claims an attempt at the first that is
+// left, in one transaction. It must name the item to read beforehand. If that turns
+// out not to be the first, it claims nothing, and the next step knows better.
+func (d *drainTerm) step(term context.Context) error {
+	ctx, expected := term, d.queue.first
+	if d.handled {
+		ctx = context.WithoutCancel(term) // the work is done, whoever leads by now
+		expected++
+	}
+	var q queue
+	var item []byte
+	err := transact(ctx, d.store, []string{queuePrefix + d.key, itemKey(d.key, expected), removalsKey}, func(old [][]byte) (writes []Write, err error) {
+		if err := d.fence.check(old[2]); err != nil {
+			return nil, err
+		}
+		if q, err = decodeQueue(old[0]); err != nil {
+			return nil, err
+		}
+		before := q
+		if d.handled && q.id == d.queue.id && q.first == d.queue.first {
+			writes = append(writes, Write{Key: itemKey(d.key, q.first)})
+			q.first, q.attempt = q.first+1, 0
+		}
+		if q.first == expected && q.first < q.next && term.Err() == nil {
+			if item = old[1]; item == nil {
+				return nil, ErrCorrupt
+			}
+			q.attempt++
+		}
+		if q != before {
+			writes = append(writes, q.write(d.key))
+		}
+		return writes, nil
+	})
+	if err == nil {
+		if q.first == q.next {
+			q = queue{} // the next one starts from zero
+		}
+		d.queue, d.item, d.handled = q, item, false
+	}
+	return err
+}
+
+func discard(heard <-chan Event) {
+	select {
+	case <-heard:
+	default:
+	}
+}

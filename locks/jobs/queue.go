@@ -1,0 +1,66 @@
+package jobs
+
+import (
+	"math/rand/v2"
+	"strconv"
+
+	"github.com/tabonce/tabonce/locks/internal/codec"
+)
+
+const queueVersion = 1
+
+// An outbox is one queue record, and one entry for each item.
+const (
+	queuePrefix = "queue/"
+	itemPrefix  = "item/"
+	// itemSeparator is in no outbox's name, so a prefix covers all of an outbox or none.
+	itemSeparator = "\x00"
+)
+
+// A queue says which items an outbox has. An empty one is not stored.
+type queue struct {
+	id          [2]uint64 // random, since the numbers start again once it has emptied
+	first, next uint64
+	attempt     uint64 // of the first item
+}
+
+func (q *queue) fields(c *codec.Codec) {
+	for _, field := range [...]*uint64{&q.id[0], &q.id[1], &q.first, &q.next, &q.attempt} {
+		c.Uint(field)
+	}
+}
+
+func decodeQueue(data []byte) (q queue, _ error) {
+	switch {
+	case data == nil:
+		return queue{id: [2]uint64{rand.Uint64(), rand.Uint64()}}, nil
+	case len(data) == 0 || data[0] == 0:
+		return q, ErrCorrupt
+	case data[0] > queueVersion:
+		return q, ErrNewerFormat
+	}
+	c := codec.Reader(data[1:])
+	if q.fields(&c); c.Err != nil || q.first > q.next {
+		return q, ErrCorrupt
+	}
+	return q, nil
+}
+
+func (q *queue) write(name string) Write {
+	w := Write{Key: queuePrefix + name}
+	if q.first < q.next {
+		c := codec.Writer([]byte{queueVersion})
+		q.fields(&c)
+		w.Value = c.Bytes
+	}
+	return w
+}
+
+// idempotencyKey is that of the first item.
+func (q *queue) idempotencyKey() string {
+	return strconv.FormatUint(q.id[0], 36) + "-" + strconv.FormatUint(q.id[1], 36) + "-" + strconv.FormatUint(q.first, 10)
+}
+
+func itemKey(name string, number uint64) string {
+	return itemPrefix + name + itemSeparator + strconv.FormatUint(number, 10)
+}

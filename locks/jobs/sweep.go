@@ -1,0 +1,105 @@
+package jobs
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/tabonce/tabonce/locks"
+)
+
+// Expired records count as missing, but their keys may never come up again. A sweep
+// frees their room. It looks at one page of records, and at the next only if that
+// paid, so its cost does not grow with the records that stay.
+const (
+	sweepPage = 64
+	// A page for half as many runs keeps ahead of the records that they add.
+	sweepAfterRuns = sweepPage / 2
+	sweepAfterTime = time.Hour
+
+	// sweepKey holds a version and the last key that any tab has looked at.
+	sweepKey     = "sweep"
+	sweepVersion = "\x01"
+)
+
+type sweeper struct {
+	runs, last atomic.Uint64
+	busy       atomic.Bool
+}
+
+// sweepSoon is called for each run of a job. A failure can wait for the next sweep.
+func (r *Runner) sweepSoon(retention time.Duration) {
+	s := &r.sweeper
+	if retention == 0 || s.runs.Add(1) < sweepAfterRuns && remaining(s.last.Load(), sweepAfterTime) > 0 || s.busy.Swap(true) {
+		return
+	}
+	s.runs.Store(0)
+	s.last.Store(now())
+	go func() {
+		defer s.busy.Store(false)
+		for r.sweep(context.Background()) {
+		}
+	}()
+}
+
+// sweep takes the next page, and reports whether to go on.
+func (r *Runner) sweep(ctx context.Context) bool {
+	found, err := r.store.Get(ctx, sweepKey)
+	if err != nil {
+		return false
+	}
+	after, ok := strings.CutPrefix(string(found[0]), sweepVersion)
+	if !ok || !strings.HasPrefix(after, recordPrefix) {
+		after = ""
+	}
+	page, err := r.store.Keys(ctx, recordPrefix, after, sweepPage)
+	if err != nil {
+		return false
+	}
+	expired, records, err := r.expiredAmong(ctx, page)
+	full := len(page) == sweepPage
+	if err != nil || len(expired) == 0 && !full && after == "" {
+		return false
+	}
+	last := sweepKey // stands in if the next sweep starts over
+	if full {
+		last = page[sweepPage-1]
+	}
+	err = r.store.Update(ctx, append(expired, last), func(old [][]byte) ([]Write, error) {
+		writes := []Write{{Key: sweepKey}}
+		if full && old[len(expired)] != nil { // else it was cleared, and its name must not come back
+			writes[0].Value = []byte(sweepVersion + last)
+		}
+		for i, key := range expired {
+			if string(old[i]) == records[i] {
+				writes = append(writes, Write{Key: key}, Write{Key: valuePrefix + key[len(recordPrefix):]})
+			}
+		}
+		return writes, nil
+	})
+	return err == nil && (len(expired) > 0 && full || !full && after != "")
+}
+
+// expiredAmong leaves out a record whose lock is held, since its job may yet commit.
+func (r *Runner) expiredAmong(ctx context.Context, keys []string) (expired, records []string, err error) {
+	found, err := r.store.Get(ctx, keys...)
+	var holders *locks.Snapshot
+	for i, data := range found {
+		if rec, _ := decodeRecord(data); !rec.expired() {
+			continue
+		}
+		if holders == nil {
+			snapshot, err := r.locks.Query(ctx)
+			if err != nil {
+				return nil, nil, err
+			}
+			holders = &snapshot
+		}
+		if !slices.ContainsFunc(holders.Held, func(lock locks.Info) bool { return lock.Name == keys[i][len(recordPrefix):] }) {
+			expired, records = append(expired, keys[i]), append(records, string(data))
+		}
+	}
+	return expired, records, err
+}

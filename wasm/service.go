@@ -1,0 +1,140 @@
+//go:build js
+
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hack-pad/safejs"
+
+	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/locks/jobs"
+)
+
+// A sender is a page or frame that sends letters.
+type sender struct {
+	runner *jobs.Runner
+	err    error
+}
+
+var (
+	senders = map[int]sender{}
+	// inFlight has the function that cancels each call to a service.
+	inFlight = map[int]func(error){}
+)
+
+// connect comes before a sender's first letter.
+func connect(id int, _ []safejs.Value) {
+	m, err := manager(safejs.Undefined())
+	s := sender{err: err}
+	if err == nil {
+		s.runner = runner(m)
+	}
+	senders[id] = s
+}
+
+// post takes the name of a service or outbox, and letters for it.
+func post(id int, args []safejs.Value) {
+	s, name := senders[id], jsx.GoString(args[0])
+	for packed, _ := jsx.GoBytes(args[1]); len(packed) > 0; {
+		var l letter
+		switch l, packed = unpack(packed); {
+		case s.err != nil:
+			answer(l.id, nil, s.err)
+		case l.kind == letterCall:
+			s.call(name, l)
+		case l.kind == letterEnqueue:
+			ctx := jobs.WithStart(context.Background(), time.UnixMilli(int64(l.number)))
+			s.runner.StartEnqueue(ctx, name, l.data, func(err error) { answer(l.id, nil, err) })
+		case calls[l.id] != nil && calls[l.id].term != nil:
+			calls[l.id].term.take(l)
+		}
+	}
+}
+
+func (s sender) call(name string, l letter) {
+	id, over := l.id, false
+	cancel := s.runner.StartCall(name, l.text, l.data, jobs.CallOptions{Retry: l.number != 0}, func(value []byte, err error) {
+		over = true
+		delete(inFlight, id)
+		answer(id, value, err)
+	})
+	if !over {
+		inFlight[id] = cancel
+	}
+}
+
+func answer(id int, value []byte, err error) {
+	l := letter{kind: letterResult, id: id, data: value}
+	if thrown, ok := errors.AsType[*jobs.MethodError](err); ok {
+		l.kind, l.text, l.data = letterThrown, thrown.Name, []byte(thrown.Message)
+	} else if err != nil {
+		l.kind, l.text, l.data = letterFailed, errorName(err), []byte(err.Error())
+	}
+	send(l)
+}
+
+// A term is a jobs.Term, and the calls that the runtime has yet to answer.
+type term struct {
+	*jobs.Term
+	requests map[int]*jobs.Request
+}
+
+// lastRequest is not a term's own, or a former term's answer could pass for a later one's.
+var lastRequest int
+
+func (c *call) serve(ctx context.Context, t *jobs.Term) error {
+	c.term = &term{t, map[int]*jobs.Request{}}
+	_, err := c.perform(ctx, 0, "", false)
+	c.term = nil
+	return err
+}
+
+func (t *term) take(l letter) {
+	number := int(l.number)
+	switch request := t.requests[number]; {
+	case l.kind == letterAccept:
+		t.Accept(func(r *jobs.Request) {
+			lastRequest++
+			t.requests[lastRequest] = r
+			send(letter{letterCall, number, float64(lastRequest), r.Method, r.Args})
+		})
+	case l.kind == letterMessage:
+		if err := t.Publish(l.data); err != nil {
+			tell(number, newsFailed, failure(err))
+		}
+	case request != nil:
+		delete(t.requests, number)
+		var err error
+		if l.kind == letterThrown {
+			err = &jobs.MethodError{Name: l.text, Message: string(l.data)}
+		}
+		request.Reply(l.data, err)
+	}
+}
+
+// listen serves subscribe and onLeader.
+func (c *call) listen(ctx context.Context, r *jobs.Runner, name string, toMessages bool) error {
+	l := jobs.Listener{OnLeader: c.sendLeader}
+	if toMessages {
+		l = jobs.Listener{OnMessage: func(message []byte) { send(letter{kind: letterMessage, id: c.id, data: message}) }}
+	}
+	stop, err := r.StartSubscribe(name, l)
+	if err == nil {
+		<-ctx.Done()
+		stop()
+	}
+	return err
+}
+
+func (c *call) sendLeader(who *jobs.Leader) {
+	l := letter{kind: letterLeader, id: c.id}
+	if who != nil {
+		if l.text = who.Tab; who.Local {
+			l.number = 1
+		}
+	}
+	send(l)
+}
