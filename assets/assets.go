@@ -17,9 +17,9 @@ import (
 	"net/http"
 	"path"
 	"regexp"
-	"strconv"
-	"strings"
 	"time"
+
+	"github.com/tabonce/tabonce/internal/accept"
 )
 
 var hashed = regexp.MustCompile(`-[0-9a-f]{12}(\.\w+)$`)
@@ -90,7 +90,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	for _, v := range variants {
 		if v.encoding != "" {
-			if !accepts(r, v.encoding) {
+			if !accept.Allows(r.Header.Values("Accept-Encoding"), v.encoding, "*") {
 				continue
 			}
 			header.Set("Content-Encoding", v.encoding)
@@ -107,19 +107,4 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	http.NotFound(w, r)
-}
-
-// accepts reports whether the request offers an encoding, by name or else by "*".
-func accepts(r *http.Request, encoding string) (accepted bool) {
-	for offer := range strings.SplitSeq(strings.Join(r.Header.Values("Accept-Encoding"), ","), ",") {
-		name, params, _ := mime.ParseMediaType(offer)
-		weight, err := strconv.ParseFloat(params["q"], 64)
-		switch wanted := err != nil || weight > 0; name {
-		case encoding:
-			return wanted
-		case "*":
-			accepted = wanted
-		}
-	}
-	return accepted
 }
