@@ -225,6 +225,26 @@ func TestAtomicKeepsNoSuccessThatCannotCommit(t *testing.T) {
 	})
 }
 
+// PostgreSQL ends a transaction at any failed statement, and SQLite goes on.
+func TestAtomicKeepsAllOrNothingOfASuccessAfterAFailedStatement(t *testing.T) {
+	onEachStore(t, func(t *testing.T, where place) {
+		s := where.shop(t)
+		first := call(s.atomic(func(w http.ResponseWriter, r *http.Request, query statement) {
+			report(w, r, query)
+			_, err := query(`INSERT INTO effects VALUES (NULL) RETURNING n`)
+			assert.Error(t, err)
+		}, usual), order(t.Context(), "/reports", "k", ""))
+		again := call(s.atomic(report, usual), order(t.Context(), "/reports", "k", ""))
+		if where.isPostgres() {
+			assert.Equal(t, 503, first.status)
+		} else {
+			assert.Equal(t, 201, first.status)
+		}
+		assert.Equal(t, first.status == 201, again.replayed())
+		assert.Equal(t, 1, s.effects(t))
+	})
+}
+
 func TestExternalKeepsNoRefusalThatCanPass(t *testing.T) {
 	onEachStore(t, func(t *testing.T, where place) {
 		s := where.shop(t)

@@ -12,7 +12,7 @@ type transactionKey struct{}
 // Atomic runs handler in the transaction that stores its response, so its
 // writes through tx happen once for each key. After a status of 400 or more, a
 // panic or a crash, both are rolled back and a retry runs afresh. An External
-// on the same store that wraps it then keeps nothing either.
+// on the same store that passes the failure on keeps nothing either.
 func Atomic[Tx any](store Store[Tx], principal Principal, handler func(w http.ResponseWriter, r *http.Request, tx Tx), opts Options) http.Handler {
 	g := newGate(store, principal, opts)
 	first := func(c *call) (response *Response, err error) {
@@ -29,7 +29,7 @@ func Atomic[Tx any](store Store[Tx], principal Principal, handler func(w http.Re
 				return nil, ctx.Err()
 			case !fits:
 				response = problemf(http.StatusInternalServerError, "Response is too large", "It may have %d bytes. Nothing was done.", g.ResponseBytes)
-			case response.Status < http.StatusBadRequest:
+			case !response.failed():
 				row = g.outcome(c, response)
 			}
 			return row, nil
@@ -37,16 +37,15 @@ func Atomic[Tx any](store Store[Tx], principal Principal, handler func(w http.Re
 		return response, err
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		outer := attemptOf(r)
-		sameStore := outer != nil && outer.store == any(store)
+		outer := attemptAround(r, store)
+		outer.setRouteFailed(true) // stands if handler panics
 		response := g.serve(w, r, func(c *call, rec *record) (*Response, error) {
-			if outer.holds(rec) { // the key's record is taken, so this one goes beside it
-				sameStore, c.id, rec = true, sha256.Sum256(c.id[:]), nil
+			if attemptOf(r).holds(rec) { // the key's record is taken, so this one goes beside it
+				outer, c.id, rec = attemptOf(r), sha256.Sum256(c.id[:]), nil
+				outer.setRouteFailed(true) // the database may be the same though the store is not
 			}
 			return g.answer(c, rec, first)
 		})
-		if sameStore && response.Status >= http.StatusBadRequest {
-			NothingHappened(r)
-		}
+		outer.setRouteFailed(response.failed())
 	})
 }

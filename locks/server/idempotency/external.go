@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -34,41 +33,18 @@ func (e *External[Tx]) Wrap(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
-		e.gate.serve(w, r, func(c *call, rec *record) (*Response, error) {
-			if attemptOf(r).holds(rec) { // an outer External guards this request already
+		outer := attemptAround(r, e.gate.store)
+		outer.setRouteFailed(true) // stands if next panics
+		response := e.gate.serve(w, r, func(c *call, rec *record) (*Response, error) {
+			if attemptOf(r).holds(rec) { // an outer External guards this request already, and must keep its outcome
+				outer.setRouteFailed(false)
+				outer = nil
 				return e.run(r.Context(), c, next), nil
 			}
 			return e.gate.answer(c, rec, func(c *call) (*Response, error) { return e.first(c, next) })
 		})
+		outer.setRouteFailed(response.failed())
 	})
-}
-
-// An attempt is one run of a handler under External. The request's context has it.
-type attempt struct {
-	store    any
-	owner    string
-	harmless atomic.Bool
-	outer    *attempt
-}
-
-type attemptKey struct{}
-
-func attemptOf(r *http.Request) *attempt {
-	a, _ := r.Context().Value(attemptKey{}).(*attempt)
-	return a
-}
-
-// holds reports whether rec is the claim of a, or of an attempt around it. Both may be nil.
-func (a *attempt) holds(rec *record) bool {
-	return a != nil && rec != nil && rec.claim != nil && (rec.claim.owner == a.owner || a.outer.holds(rec))
-}
-
-// NothingHappened tells External that the handler of r had no effect, so its
-// response is not kept and a retry runs afresh.
-func NothingHappened(r *http.Request) {
-	if a := attemptOf(r); a != nil {
-		a.harmless.Store(true)
-	}
 }
 
 // turnedAway reports whether a status says that the request was not acted on,
@@ -84,7 +60,7 @@ func turnedAway(status int) bool {
 func (e *External[Tx]) first(c *call, next http.Handler) (response *Response, err error) {
 	g, owner := e.gate, rand.Text()
 	g.inFlight.Store(c.id, owner)
-	this := &attempt{store: g.store, owner: owner, outer: attemptOf(c.request)}
+	this := &attempt{store: g.store, key: c.key, owner: owner, outer: attemptOf(c.request)}
 	var claimed bool
 	ctx := context.WithValue(context.WithoutCancel(c.request.Context()), attemptKey{}, this)
 	err = g.store.Update(ctx, c.id, false, func(_ Tx, data []byte) (row *Row, err error) {
@@ -105,7 +81,7 @@ func (e *External[Tx]) first(c *call, next http.Handler) (response *Response, er
 	final := claimRow(c, owner, 0) // stands if next panics
 	defer func() {
 		stopRenewing()
-		if this.harmless.Load() {
+		if this.harmless.Load() || this.routeFailed.Load() && (response == nil || response.failed()) {
 			final = &Row{}
 		}
 		e.conclude(ctx, c, owner, final)

@@ -16,6 +16,8 @@ type Response struct {
 	Body   []byte
 }
 
+func (r *Response) failed() bool { return r.Status >= http.StatusBadRequest }
+
 func (r *Response) writeTo(w http.ResponseWriter) {
 	for name, values := range r.Header {
 		if name == "Set-Cookie" || name == "Vary" { // outer middleware may have set its own
