@@ -4,6 +4,9 @@
 // It calls TinyGo as a library, since TinyGo's own command and its C libraries
 // cannot be had from the module proxy. The WASM needs no libc: it imports only
 // what web/src/runtime/tinygo.ts supplies.
+//
+// The files under _overlay replace declarations of the same name in TinyGo, Go and
+// safejs, and each says why. web/test/small checks them against Go itself.
 package main
 
 import (
@@ -15,6 +18,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/tinygo-org/tinygo/builder"
 	"github.com/tinygo-org/tinygo/compileopts"
 	"github.com/tinygo-org/tinygo/diagnostics"
@@ -42,6 +46,11 @@ func compile(pkg, tag, out string) error {
 		return err
 	}
 	// TinyGo caches packages by their paths, so the folder is the same each time.
+	inUse := flock.New(self + ".lock")
+	if err := inUse.Lock(); err != nil {
+		return err
+	}
+	defer inUse.Close()
 	if err := prepareSources(self + "-sources"); err != nil {
 		return fmt.Errorf("preparing the sources: %w", err)
 	}

@@ -8,5 +8,6 @@ shift 3
 # import waits, and nor do maps, panics, safejs's calls or the making of text.
 never_wait='runtime.hashmap*,runtime._panic,*safejs/internal/catch.*,fmt.*,*fmt.pp*,*.Error$invoke,*.String$invoke'
 
+# KEEP_NAMES=1 leaves the names of functions in, for a profile or a stack trace.
 exec wasm-opt --asyncify --pass-arg=asyncify-ignore-imports --pass-arg=asyncify-removelist@"$never_wait" \
 	-Oz --strip-producers --strip-target-features ${KEEP_NAMES:+-g} "$@"
