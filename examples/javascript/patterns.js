@@ -13,7 +13,7 @@ export async function plainLock(write) {
 export async function dailyReport(user) {
   // #region once
   const day = new Date().toISOString().slice(0, 10); // fixed once, in UTC
-  const key = JSON.stringify(["report", user, day]);
+  const key = tabonce.key("report", user, day);
   const { value } = await tabonce.once(key, { runTimeout: 30_000 }, async ({ signal, idempotencyKey }) => {
     const headers = { "Idempotency-Key": idempotencyKey };
     const response = await fetch("/api/report", { method: "POST", headers, body: day, signal });

@@ -21,6 +21,7 @@ func (s Source) Package(ctx context.Context) (Files, error) {
 	}
 	b.addPortableModule()
 	b.addTesting(inMemory)
+	b.addReact()
 	return b.files, b.err
 }
 
@@ -47,7 +48,18 @@ func (b *libraryBuild) addTesting(wasm []byte) {
 			virtualModule("loader_function", loader),
 		},
 	})
-	b.files["testing.d.ts"] = bytes.ReplaceAll(b.read("testing/api.d.ts"), []byte(`"../api"`), []byte(`"./tabonce.js"`))
+	b.addTypes("testing")
+}
+
+func (b *libraryBuild) addReact() {
+	b.files["react.mjs"] = b.script("react/index.ts", api.BuildOptions{
+		Format: api.FormatESModule, External: []string{"react", "tabonce"}, Banner: map[string]string{"js": `"use client";`},
+	})
+	b.addTypes("react")
+}
+
+func (b *libraryBuild) addTypes(entry string) {
+	b.files[entry+".d.ts"] = bytes.ReplaceAll(b.read(entry+"/api.d.ts"), []byte(`"../api"`), []byte(`"./tabonce.js"`))
 }
 
 func asModule(wasm []byte) string {

@@ -33,11 +33,11 @@ func ExampleNew() {
 
 func ExampleRunner_IfFree() {
 	ctx, runner := context.Background(), newRunner()
-	sendOutbox := func(context.Context) error { return nil }
+	cleanUp := func(context.Context) error { return nil }
 
 	// #region iffree
-	ran, err := runner.IfFree(ctx, "outbox", jobs.Options{RunTimeout: time.Minute},
-		func(ctx context.Context, _ locks.Lock) error { return sendOutbox(ctx) })
+	ran, err := runner.IfFree(ctx, "cleanup", jobs.Options{RunTimeout: time.Minute},
+		func(ctx context.Context, _ locks.Lock) error { return cleanUp(ctx) })
 	// #endregion
 	fmt.Println(ran, err)
 	// Output: true <nil>

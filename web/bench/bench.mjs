@@ -9,6 +9,7 @@ import { go, javascript } from "./rows/jobs.mjs";
 import { cold, size } from "./rows/loading.mjs";
 import { cycle, handOffs, trips } from "./rows/locks.mjs";
 import { crowd, etcd, idempotency, neighbour } from "./rows/servers.mjs";
+import { outbox, service } from "./rows/sharing.mjs";
 import { builds, phone } from "./rows/small.mjs";
 
 /** @type {Record<string, [title: string, measure: () => Promise<import("./figures.mjs").Row[]>]>} */
@@ -19,6 +20,8 @@ const tables = {
   trips: ["Round trips", trips],
   go: ["Locks and helpers from Go", go],
   javascript: ["Helpers from JavaScript", javascript],
+  service: ["A service", service],
+  outbox: ["An outbox", outbox],
   cold: ["A cold page", cold],
   size: ["Download, with brotli", size],
   phone: ["On a slow phone", phone],

@@ -4,16 +4,15 @@ import assert from "node:assert/strict";
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { before, test } from "node:test";
-import { root, tempDir, waitFor } from "./harness/index.mjs";
-import { example, sh } from "./install/steps.mjs";
+import { tempDir, waitFor } from "./harness/index.mjs";
+import { example, installPackage, sh } from "./install/steps.mjs";
 
 const home = tempDir();
-const installed = join(home, "node_modules/tabonce");
+let installed;
 let createBrowser;
 
 before(async () => {
-  await sh(root, `go run -trimpath=false ./cmd/assets -quick -npm -o "${installed}/dist/npm"`);
-  cpSync(join(root, "package.json"), join(installed, "package.json"));
+  installed = await installPackage(home);
   ({ createBrowser } = await import(join(installed, "dist/npm/testing.mjs")));
 });
 

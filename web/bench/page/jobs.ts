@@ -53,7 +53,7 @@ async function timePolls<T>(helpers: Helpers<T>, key: string, value: T, span: nu
 }
 
 /** A list such as an API returns, with about 100 bytes of JSON for each item. */
-const listOf = (bytes: number) =>
+export const listOf = (bytes: number) =>
   Array.from({ length: bytes / 100 }, (_, id) => ({
     id,
     title: `Item ${id}`.padEnd(50, "."),

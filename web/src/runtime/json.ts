@@ -13,19 +13,25 @@ export function stringify(value: unknown): string {
 
 export function check(value: unknown): void {
   if (typeof value === "function" || typeof value === "symbol") refuse(typeof value);
-  if (typeof value !== "object" || value === null) return;
+  if (typeof value === "object" && value !== null) checkObject(value);
+}
+
+function checkObject(value: object): void {
   const { toJSON } = value as { toJSON?: unknown };
   const plain: unknown = typeof toJSON === "function" ? toJSON.call(value, "") : value;
   if (typeof plain !== "object" || plain === null) return;
   if (Array.isArray(plain)) {
     for (const item of plain) check(item);
-    return;
+  } else if (Object.getPrototypeOf(plain) === Object.prototype) {
+    // Most objects are literals, which need neither the tests below nor a list of their values.
+    for (const name in plain) check((plain as Record<string, unknown>)[name]);
+  } else {
+    const tag = Object.prototype.toString.call(plain);
+    if (tag !== "[object Object]") refuse(tag.slice(8, -1));
+    const items = Object.values(plain);
+    if (items.length === 0 && isInstance(plain)) refuse("an instance with no public fields");
+    for (const item of items) check(item);
   }
-  const tag = Object.prototype.toString.call(plain);
-  if (tag !== "[object Object]") refuse(tag.slice(8, -1));
-  const items = Object.values(plain);
-  if (items.length === 0 && isInstance(plain)) refuse("an instance with no public fields");
-  for (const item of items) check(item);
 }
 
 /** Tells a class's objects from literals, of whichever frame. */

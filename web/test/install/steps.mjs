@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
+import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { launchChromium, openTab, root, startFront, waitFor } from "../harness/index.mjs";
@@ -14,6 +15,14 @@ export async function sh(cwd, line, env = {}) {
     (error) => assert.fail(`${error.message}${error.stdout}`),
   );
   return stdout.trim();
+}
+
+/** Puts the package in a folder's node_modules, faster than npm would. Resolves to where it is. */
+export async function installPackage(home) {
+  const installed = join(home, "node_modules/tabonce");
+  await sh(root, `go run -trimpath=false ./cmd/assets -quick -npm -o "${installed}/dist/npm"`);
+  cpSync(join(root, "package.json"), join(installed, "package.json"));
+  return installed;
 }
 
 /** The examples' /api/report. It counts its calls, and answers none until told to. */

@@ -1,0 +1,6 @@
+import { hydrateRoot } from "react-dom/client";
+import "tabonce";
+import { app } from "./app.jsx";
+
+globalThis.renders = [];
+globalThis.root = hydrateRoot(document.querySelector("div"), app());
