@@ -33,6 +33,15 @@ test("the manual's example passes, and its process ends by itself", async () => 
   assert.match(output, /pass 1\b/);
 });
 
+test("a process waits for its calls, and not for the time limits of those that are over", async () => {
+  const program = `import { createBrowser } from "tabonce/testing";
+    const tab = createBrowser().tab();
+    await new Promise((held) => tab.ifFree("held", { runTimeout: 3_600_000 }, () => new Promise(() => held())));
+    console.log(await tab.once("held", { waitTimeout: 1500 }, () => {}).catch((error) => error.name));
+    tab.close();`;
+  assert.equal(await sh(home, `node --input-type=module -e '${program}'`), "WaitTimeoutError");
+});
+
 test("a tab has all that the package exports, and no global is touched", async (t) => {
   const { default: _, ...exported } = await import(join(installed, "dist/npm/portable.mjs"));
   const [tab] = tabs(t, 1);

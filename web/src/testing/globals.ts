@@ -1,4 +1,4 @@
-// The build gives the runtime these in place of the globals, which Node lacks or a test may have faked.
+// The build gives the runtime these in place of the globals, where Node's are missing or would not do.
 
 export const navigator = {};
 export const document = undefined;
@@ -17,4 +17,14 @@ export class TextEncoder extends globalThis.TextEncoder {
   override encode(text: string): Uint8Array<ArrayBuffer> {
     return new Uint8Array(super.encode(text));
   }
+}
+
+/**
+ * Go leaves its last timer set when it no longer needs it, and Node would wait for that.
+ * While a tab has a call under way, a short timer of the runtime's keeps the process alive.
+ */
+export function setTimeout(task: () => void, delay: number): number {
+  const timer = globalThis.setTimeout(task, delay);
+  if (delay > 1000) (timer as { unref?(): void }).unref?.();
+  return timer;
 }
