@@ -78,7 +78,7 @@ soak: assets $(CADDY) $(NODE_MODULES) need-chromium
 	node web/soak/soak.mjs $(ARGS)
 
 # The tables are of the small build, and one sets it beside the other.
-bench: $(NODE_MODULES) need-chromium need-etcd need-postgres
+bench: $(NODE_MODULES) need-chromium need-firefox need-etcd need-postgres
 	$(MAKE) build SMALL= BIN=$(BIN)/standard QUICK=1
 	$(MAKE) build SMALL=1 BIN=$(BIN)/small
 	go build -C cmd/bench -o $(abspath $(BIN))/small/bench

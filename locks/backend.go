@@ -23,6 +23,7 @@ type Kind string
 const (
 	Native  Kind = "native"  // navigator.locks
 	Server  Kind = "server"  // the arbiter, for the tabs of one browser
+	Local   Kind = "local"   // IndexedDB, with no server
 	Devices Kind = "devices" // the arbiter, for all browsers of a signed-in user
 	Memory  Kind = "memory"  // one process, for tests
 )

@@ -15,8 +15,11 @@ import (
 )
 
 var (
-	browserLocks = openOnce(browser.Options{ForceArbiter: jsx.Truthy(jsx.Get(bridge, "forceArbiter"))})
-	deviceLocks  = openOnce(browser.Options{AcrossDevices: true})
+	browserLocks = openOnce(browser.Options{
+		Fallback:     browser.Fallback(jsx.GoString(jsx.Get(bridge, "fallback"))),
+		ForceArbiter: jsx.Truthy(jsx.Get(bridge, "forceArbiter")),
+	})
+	deviceLocks = openOnce(browser.Options{AcrossDevices: true})
 )
 
 func openOnce(opts browser.Options) func() (*locks.Manager, error) {

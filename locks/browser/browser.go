@@ -4,7 +4,7 @@
 // shares with the other tabs of its browser profile and origin.
 //
 // The back end is chosen once: navigator.locks where that exists, else the
-// arbiter. The two do not exclude each other, so no error ever switches it.
+// fallback. They do not exclude each other, so no error ever switches it.
 //
 // A page gives up its locks when it is left, since the back/forward cache would
 // keep them from everyone else. Their contexts end with locks.ErrLost, and
@@ -13,6 +13,7 @@ package browser
 
 import (
 	"cmp"
+	"fmt"
 	"sync"
 
 	"github.com/hack-pad/safejs"
@@ -26,18 +27,32 @@ import (
 // DefaultURL is where the arbiter is looked for, unless Options name a URL.
 const DefaultURL = "/tabonce/ws"
 
+// A Fallback is a back end for browsers that have no navigator.locks.
+type Fallback string
+
+const (
+	// Arbiter is a WebSocket handler on your server. It is the default.
+	Arbiter Fallback = "arbiter"
+	// Local keeps the locks in IndexedDB, and needs no server.
+	Local Fallback = "local"
+)
+
 // Options choose the back end. The zero value suits most programs.
 type Options struct {
+	// Fallback must be the same in all tabs: one that differs from the live tabs is refused.
+	Fallback Fallback
 	// URL is where the arbiter is mounted: relative to the page or worker, or
 	// absolute with the scheme http, https, ws or wss.
 	URL string
-	// ForceArbiter passes over native locks. Every tab must do the same, for a
+	// ForceFallback passes over native locks. Every tab must do the same, for a
 	// lock on one back end does not exclude a lock on the other.
+	ForceFallback bool
+	// ForceArbiter is ForceFallback with the arbiter.
 	ForceArbiter bool
 	// AcrossDevices asks the arbiter for the locks of the signed-in user, which
 	// all of that user's browsers share. The arbiter needs a User hook.
 	AcrossDevices bool
-	// ClientID stands for this program in the arbiter's snapshots. The default is random.
+	// ClientID stands for this program in a fallback's snapshots. The default is random.
 	ClientID string
 }
 
@@ -48,34 +63,46 @@ var opened = struct {
 }{managers: map[Options]*locks.Manager{}, states: map[*locks.Manager]*stateFeed{}}
 
 // Open returns the Manager for opts, the same one each time. It neither blocks
-// nor connects: it fails only for a bad URL, and the first request reports
+// nor connects: it fails only for bad options, and the first request reports
 // what else is wrong.
 func Open(opts Options) (*locks.Manager, error) {
-	native := !opts.ForceArbiter && !opts.AcrossDevices && HasNative()
-	if native {
-		opts = Options{}
-	} else {
-		url, err := socketURL(cmp.Or(opts.URL, DefaultURL))
-		if err != nil {
-			return nil, err
-		}
-		opts.URL, opts.ForceArbiter = url, true
+	opts, err := opts.resolve()
+	if err != nil {
+		return nil, err
 	}
-
 	opened.Lock()
 	defer opened.Unlock()
 	if opened.managers[opts] == nil {
 		feed := &stateFeed{state: remote.Idle}
 		var backend locks.Backend
-		if native {
-			backend = openNative()
-		} else {
+		switch opts.Fallback {
+		case Arbiter:
 			backend = openArbiter(opts, feed.set)
+		case Local:
+			backend = openLocal(opts)
+		default:
+			backend = openNative()
 		}
 		m := locks.New(backend)
 		opened.managers[opts], opened.states[m] = m, feed
 	}
 	return opened.managers[opts], nil
+}
+
+// resolve keeps only what matters to the back end that will be used. Native locks have no Fallback.
+func (o Options) resolve() (Options, error) {
+	switch {
+	case o.Fallback != "" && o.Fallback != Arbiter && o.Fallback != Local:
+		return o, fmt.Errorf(`%w: the fallback %q is neither "arbiter" nor "local"`, locks.ErrInvalid, string(o.Fallback))
+	case o.Fallback == Local && o.ForceArbiter:
+		return o, fmt.Errorf(`%w: the fallback is "local", yet the arbiter is forced`, locks.ErrInvalid)
+	case !o.ForceFallback && !o.ForceArbiter && !o.AcrossDevices && HasNative():
+		return Options{}, nil
+	case o.Fallback == Local && !o.AcrossDevices:
+		return Options{Fallback: Local, ClientID: o.ClientID}, nil
+	}
+	url, err := socketURL(cmp.Or(o.URL, DefaultURL))
+	return Options{Fallback: Arbiter, URL: url, AcrossDevices: o.AcrossDevices, ClientID: o.ClientID}, err
 }
 
 // HasNative reports whether navigator.locks is there, and is the browser's own
@@ -102,7 +129,7 @@ func openArbiter(opts Options, onState func(remote.State)) locks.Backend {
 		t.profile, cfg.Browser = p, p
 	}
 	client := remote.New(cfg)
-	p.client, p.wake = client, whenAwake(client.Wake)
+	p.wake, p.lost, p.moved = whenAwake(client.Wake), client.LoseLifeline, client.Reconnect
 
 	onLeaving(client.Suspend, client.Resume)
 	page.Watch(func(_, to page.State) {

@@ -16,6 +16,7 @@ import (
 	"github.com/tabonce/tabonce/internal/jsx"
 	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/browser"
+	"github.com/tabonce/tabonce/locks/internal/local"
 	"github.com/tabonce/tabonce/locks/lockstest"
 	"github.com/tabonce/tabonce/locks/remote"
 )
@@ -51,9 +52,19 @@ func openAt(t testing.TB, url string) *locks.Manager {
 
 func openArbiter(t testing.TB) *locks.Manager { return openAt(t, arbiterURL(t)) }
 
-func onBothBackEnds(t *testing.T, test func(*testing.T, func(testing.TB) *locks.Manager)) {
+func openLocal(t testing.TB) *locks.Manager {
+	t.Helper()
+	m, err := browser.Open(browser.Options{Fallback: browser.Local, ForceFallback: true, ClientID: fmt.Sprint(rand.Uint64())})
+	require.NoError(t, err)
+	require.Equal(t, locks.Local, m.Kind())
+	t.Cleanup(m.Backend().(*local.Client).Suspend)
+	return m
+}
+
+func onEachBackEnd(t *testing.T, test func(*testing.T, func(testing.TB) *locks.Manager)) {
 	t.Run("native", func(t *testing.T) { test(t, openNative) })
 	t.Run("arbiter", func(t *testing.T) { test(t, openArbiter) })
+	t.Run("local", func(t *testing.T) { test(t, openLocal) })
 }
 
 // follow makes a request, and returns its events.
@@ -65,7 +76,7 @@ func follow(t *testing.T, m *locks.Manager, opts locks.Options) (locks.Ticket, <
 }
 
 func TestBehaviour(t *testing.T) {
-	onBothBackEnds(t, func(t *testing.T, open func(testing.TB) *locks.Manager) {
+	onEachBackEnd(t, func(t *testing.T, open func(testing.TB) *locks.Manager) {
 		lockstest.Run(t, func(t *testing.T) func() *locks.Manager {
 			return func() *locks.Manager { return open(t) }
 		})
@@ -112,7 +123,7 @@ func TestGoAndPlainJavaScriptAgreeOnNativeNames(t *testing.T) {
 }
 
 func TestLeavingThePageEndsHoldsAndKeepsWaiters(t *testing.T) {
-	onBothBackEnds(t, func(t *testing.T, open func(testing.TB) *locks.Manager) {
+	onEachBackEnd(t, func(t *testing.T, open func(testing.TB) *locks.Manager) {
 		m := open(t)
 		_, holder := follow(t, m, locks.Options{})
 		require.Equal(t, locks.Granted, (<-holder).Type)

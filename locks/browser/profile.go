@@ -28,12 +28,14 @@ const (
 	rosterVersion = "1:"
 )
 
+const rosterFailed = "the list of this browser's tabs could not be used"
+
 // A profile is the remote.Browser on IndexedDB, which spans what native locks span.
 // One database has the roster and the scope, the secret by which the arbiter knows
 // this browser. It needs no mutex: WebAssembly runs one goroutine at a time.
 type profile struct {
-	client           *remote.Client
-	wake, wakeOthers func()
+	wake, wakeOthers func() // these do not block
+	lost, moved      func() // the lifeline, and the scope
 
 	session *session // nil while the lifeline is closed
 }
@@ -41,6 +43,7 @@ type profile struct {
 // A session lasts from the opening of a lifeline to its closing.
 type session struct {
 	lifeline, shared *idb.Kept
+	lost             func()
 	place            string
 	scope            string            // that the client was last given
 	records          map[string]string // as last read, to restore after a deletion
@@ -51,16 +54,17 @@ func lifelineName(id string) string { return lifelinePrefix + hex.EncodeToString
 func (p *profile) OpenLifeline(id string) {
 	s := &session{}
 	// Goroutines keep the client from being called back under its own lock.
-	lost := func() {
+	s.lost = func() {
 		go func() {
 			if p.session == s {
-				p.client.LoseLifeline()
+				p.lost()
 			}
 		}()
 	}
 	refresh := func() { p.refresh(s) }
-	s.lifeline = idb.NewLifeline(lifelineName(id), refresh, lost)
-	s.shared = &idb.Kept{Name: scopeDatabase, Version: 1, Seed: s.seed, OnReopen: refresh, OnLoss: lost}
+	s.lifeline = idb.NewLifeline(lifelineName(id), refresh, s.lost)
+	s.shared = &idb.Kept{Name: scopeDatabase, Version: 1, Seed: s.seed, OnReopen: refresh, OnLoss: s.lost}
+	s.shared.OnDelete = func() { s.exchange(nil, func(error) {}) } // so that the latest roster is restored
 	s.lifeline.WhenOpen(func(error) {})
 	p.session = s
 }
@@ -110,7 +114,7 @@ func (s *session) entry() map[string]string {
 func (p *profile) refresh(s *session) {
 	s.exchange(s.entry(), func(err error) {
 		if err == nil && s.scope != "" && s.scope != s.records[scopeKey] {
-			go p.client.Reconnect()
+			go p.moved()
 		} else {
 			p.wake()
 		}
@@ -136,21 +140,35 @@ func (p *profile) scope(ctx context.Context) (string, error) {
 			s.scope = s.records[scopeKey]
 			return s.scope, nil
 		}
-		err = fmt.Errorf("this browser's id could not be read: %w", err)
-		if errors.Is(err, idb.ErrSecurity) || errors.Is(err, idb.ErrNewer) {
+		if err = storageError("this browser's id could not be read", err); !transient.Is(err) || tries == 4 {
 			return "", remote.Permanent(err)
-		}
-		if tries == 4 {
-			return "", remote.Permanent(transient.Mark(err))
 		}
 		time.Sleep(100 * time.Millisecond) // IndexedDB fails for a moment while site data is being cleared
 	}
 	return "", ctx.Err()
 }
 
+// storageError marks err as transient, unless this page may never use the database.
+func storageError(what string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if err = fmt.Errorf("%s: %w", what, err); errors.Is(err, idb.ErrSecurity) || errors.Is(err, idb.ErrNewer) {
+		return err
+	}
+	return transient.Mark(err)
+}
+
 func (p *profile) Register(place string, done func(map[string]string, error)) {
-	p.session.place = place
-	p.session.readRoster(p.session.entry(), done)
+	s := p.session
+	s.lifeline.WhenOpen(func(err error) {
+		if err != nil {
+			go done(nil, storageError(rosterFailed, err))
+			return
+		}
+		s.place = place
+		s.readRoster(s.entry(), done)
+	})
 }
 
 func (p *profile) Roster(done func(map[string]string, error)) { p.session.readRoster(nil, done) }
@@ -164,11 +182,12 @@ func (s *session) readRoster(changes map[string]string, done func(map[string]str
 				roster[string(id)] = strings.TrimPrefix(value, rosterVersion)
 			}
 		}
-		go done(roster, err)
+		go done(roster, storageError(rosterFailed, err))
 	})
 }
 
 func (p *profile) Unregister(id string) {
+	idb.Remove(watchName(id), func() {})
 	p.session.exchange(map[string]string{lifelineName(id): ""}, func(error) {})
 }
 
@@ -177,7 +196,7 @@ func (*profile) Probe(id string, done func(bool)) {
 }
 
 func (p *profile) ChangeScope() {
-	p.session.exchange(map[string]string{scopeKey: newScope()}, func(error) { go p.client.Reconnect() })
+	p.session.exchange(map[string]string{scopeKey: newScope()}, func(error) { go p.moved() })
 }
 
 func (p *profile) WakeOthers() { p.wakeOthers() }

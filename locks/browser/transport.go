@@ -103,7 +103,10 @@ func (t *transport) diagnose(ctx context.Context, failure error) error {
 		return fmt.Errorf("%w: %w", failure, err)
 	}
 	if !isArbiter {
-		return remote.StatusError(url, status)
+		if err = remote.StatusError(url, status); t.profile != nil && errors.Is(err, remote.ErrNoArbiter) {
+			return fmt.Errorf(`%w; to do without a server, set "fallback" to "local"`, err)
+		}
+		return err
 	}
 	err = fmt.Errorf("the arbiter at %s answers HTTP but no WebSocket opens: a proxy must pass on the Upgrade header", url)
 	if t.rebuffed++; t.reached || t.rebuffed < 3 { // it may have only just started

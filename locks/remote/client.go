@@ -16,9 +16,9 @@
 package remote
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"github.com/tabonce/tabonce/locks"
@@ -94,9 +94,7 @@ type Client struct {
 
 // New returns a Client that connects on first use.
 func New(cfg Config) *Client {
-	if cfg.ClientID == "" {
-		cfg.ClientID = fmt.Sprintf("%016x%016x", rand.Uint64(), rand.Uint64())
-	}
+	cfg.ClientID = cmp.Or(cfg.ClientID, wire.NewClientID())
 	c := &Client{cfg: cfg, tickets: map[uint64]*ticket{}, state: Idle}
 	c.lifeline.probes = map[string]time.Time{}
 	c.check = c.patrol

@@ -1,14 +1,13 @@
 package remote
 
 import (
-	"encoding/binary"
 	"errors"
-	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/tabonce/tabonce/locks/internal/local"
+	"github.com/tabonce/tabonce/locks/internal/transient"
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
 
@@ -46,8 +45,7 @@ func (c *Client) LoseLifeline() {
 
 func (c *Client) openLifeline() {
 	if c.cfg.Browser != nil && c.lifeline.id == "" {
-		id := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, rand.Uint64()), rand.Uint64())
-		c.lifeline.id = string(id)
+		c.lifeline.id = wire.NewLifelineID()
 		c.cfg.Browser.OpenLifeline(c.lifeline.id)
 	}
 }
@@ -119,9 +117,17 @@ func (c *Client) register() {
 				elsewhere = append(elsewhere, id)
 			}
 		}
-		if slices.ContainsFunc(elsewhere, func(id string) bool { return !strings.HasPrefix(roster[id], l.members.Store) }) {
-			c.lastErr = errOtherStore
-			l.send(&wire.Message{Type: wire.OtherStore})
+		cause := errOtherStore
+		for _, id := range elsewhere {
+			if strings.HasPrefix(roster[id], local.Place) {
+				cause = Permanent(transient.Mark(local.ErrOtherFallback))
+				c.lastErr = cause
+				break
+			}
+			if !strings.HasPrefix(roster[id], l.members.Store) {
+				c.lastErr = cause
+				l.send(&wire.Message{Type: wire.OtherStore})
+			}
 		}
 		l.probeAll(elsewhere, func(gone bool) {
 			if gone {
@@ -131,9 +137,9 @@ func (c *Client) register() {
 			}
 			// That tab is about to follow, or else the next connection may reach its store.
 			if !c.has(held) {
-				c.endLease(errOtherStore, true)
+				c.endLease(cause, true)
 			}
-			c.redial(errOtherStore)
+			c.fail(cause)
 		})
 	}))
 }
@@ -147,7 +153,7 @@ func (l *link) withRoster(use func(roster map[string]string)) func(map[string]st
 		switch {
 		case c.link != l:
 		case err != nil:
-			c.fail(fmt.Errorf("the list of this browser's tabs could not be used: %w", err))
+			c.redial(err)
 		default:
 			use(roster)
 		}

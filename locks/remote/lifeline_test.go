@@ -154,6 +154,45 @@ func TestALostStoreGrantsNothingUntilEveryHoldIsDeclared(t *testing.T) {
 	})
 }
 
+func TestADeclaredHoldCountsThoughTheNewStoreHasGrantedItsLock(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		p := b.Profile()
+		tab := p.Tab()
+		tab.Hold("job")
+		thaw := freeze(b, tab)
+		loseStore(b, testbed.Faults{})
+		timed := b.Tab()
+		timed.Hold("job")
+		thaw(false)
+		b.Pass(lease)
+		assert.Len(b, timed.Snapshot().Held, 2)
+	})
+}
+
+func TestAGrantLeftInAFormerStoreIsNotUsed(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		p, first, second := b.Profile(), b.Disk, testbed.NewDisk(false)
+		moveTo := func(disk *testbed.Disk) {
+			b.Kill(0)
+			b.StartOn(0, disk)
+			b.Pass(lease / 2)
+		}
+		tab, other := p.Tab(), p.Tab()
+		former, waiter := other.Hold("job"), tab.Await("job")
+		moveTo(second)
+		former.Release()
+		b.Until(waiter.Holds)
+		next := other.Await("job")
+
+		tab.Set(testbed.Down) // so that the first store grants its old request, and has that stolen
+		moveTo(first)
+		b.Tab().Ask("job", steal).Release()
+		tab.Set(testbed.Up)
+		b.Pass(lease)
+		assert.True(b, waiter.Holds() && next.Waits())
+	})
+}
+
 func TestArbitersThatShareNoStoreMakeOneHolderAndSaySo(t *testing.T) {
 	var log strings.Builder
 	testbed.RunReplicas(t, 2, arbiter.Config{Logger: slog.New(slog.NewTextHandler(&log, nil))}, func(b *testbed.Bed) {

@@ -4,7 +4,7 @@
 
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { judge, table } from "./figures.mjs";
-import { failover } from "./rows/failover.mjs";
+import { failover, firefoxFailover } from "./rows/failover.mjs";
 import { go, javascript } from "./rows/jobs.mjs";
 import { cold, size } from "./rows/loading.mjs";
 import { cycle, handOffs, trips } from "./rows/locks.mjs";
@@ -17,6 +17,7 @@ const tables = {
   cycle: ["An uncontended lock", cycle],
   handoffs: ["Hand-offs between tabs", handOffs],
   failover: ["Failover", failover],
+  firefox: ["Failover in Firefox", firefoxFailover],
   trips: ["Round trips", trips],
   go: ["Locks and helpers from Go", go],
   javascript: ["Helpers from JavaScript", javascript],

@@ -46,12 +46,14 @@ async function buildPages() {
 /** @type {Promise<string> | undefined} */
 let pages;
 
+/** Throttled timers would only slow the peers, which poll. */
+const unthrottled = () => launchChromium({ throttle: false });
+
 /** @param {string} [command]  The devserver, if not the usual one. */
-export async function startStage(command) {
+export async function startStage(command, launch = unthrottled) {
   pages ??= buildPages();
   const server = await startServer({ pages: await pages, command });
-  // Throttled timers would only slow the peers, which poll.
-  const browser = await launchChromium({ throttle: false });
+  const browser = await launch();
   /** @type {Map<number, ReturnType<typeof startProxy>>} */
   const proxies = new Map();
 
@@ -80,8 +82,8 @@ export async function startStage(command) {
     for (let i = 0; i < count; i++) {
       const tab = await open(entrant);
       await tab.call("use", entrant.contender);
-      const session = await tab.page.createCDPSession();
-      renderers.add((await session.send("Runtime.getIsolateId")).id);
+      const session = launch === unthrottled && (await tab.page.createCDPSession()); // only Chromium can be asked
+      renderers.add(session ? (await session.send("Runtime.getIsolateId")).id : i);
       tabs.push(tab);
     }
     if (renderers.size < count) throw new Error(`${count} tabs share ${renderers.size} renderers`);
@@ -102,14 +104,16 @@ export async function startStage(command) {
  * @template T
  * @param {(stage: Stage) => Promise<T>} measure
  */
-export const staged = (measure) => async () => {
-  const stage = await startStage();
-  try {
-    return await measure(stage);
-  } finally {
-    await stage.close();
-  }
-};
+export const staged =
+  (measure, launch = unthrottled) =>
+  async () => {
+    const stage = await startStage(undefined, launch);
+    try {
+      return await measure(stage);
+    } finally {
+      await stage.close();
+    }
+  };
 
 /**
  * Maps the values of an object, one at a time.

@@ -1,5 +1,5 @@
 // Eight tabs run every job while tabs, connections, a proxy, the arbiter and its store all fail.
-// Usage: make soak ARGS="--minutes 10 --native"
+// Usage: make soak ARGS="--minutes 10 --native" or ARGS=--local
 import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
@@ -14,7 +14,7 @@ const JOBS = ["cache", "report", "poll", "plain"];
 const { sleep, waitFor } = harness;
 
 const { values: flags } = parseArgs({
-  options: { minutes: { type: "string", default: "10" }, native: { type: "boolean" } },
+  options: { minutes: { type: "string", default: "10" }, native: { type: "boolean" }, local: { type: "boolean" } },
 });
 const duration = Number(flags.minutes) * 60_000;
 assert.ok(duration >= 30_000, "--minutes must be a number, 0.5 or more");
@@ -52,7 +52,7 @@ const [proxy, caddy, witness, browser] = await Promise.all([
 const lines = await Promise.all(Array.from({ length: TABS }, () => harness.startProxy(caddy.port)));
 const start = Date.now();
 const host = flags.native ? "secure" : "insecure";
-const url = `${proxy[host]}/?witness=${harness.origins(witness.port)[host]}&start=${start}&day=${DAY}`;
+const url = `${proxy[host]}/?witness=${harness.origins(witness.port)[host]}&fallback=${flags.local ? "local" : "arbiter"}&start=${start}&day=${DAY}`;
 
 /** Keeps the Go program's memory in reach, which the JavaScript heap does not count. */
 function watchGoMemory() {

@@ -3,6 +3,8 @@
 export interface Config {
   /** The folder that holds the library's files. A script tag's default is its own folder. */
   assets?: string | URL;
+  /** What to use where there are no native locks. "local" needs no server. All tabs must agree. */
+  fallback?: "arbiter" | "local";
   /** The arbiter's URL. The default is `ws` in the assets folder. */
   arbiter?: string | URL;
   /** Makes the helpers use the arbiter even where there are native locks. The two do not exclude each other. */
@@ -245,7 +247,7 @@ export interface Devices {
 export function configure(config: Config): void;
 
 /** Tells which locks the helpers use. */
-export function backend(): Promise<"native" | "server">;
+export function backend(): Promise<"native" | "server" | "local">;
 
 /** Runs the job unless another tab is running it. */
 export function ifFree<T>(name: string, job: Job<Run, T>): Promise<IfFreeResult<T>>;

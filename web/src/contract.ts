@@ -80,6 +80,7 @@ export interface Session {
 export type Library = (client: Client) => Session;
 
 export interface Settings {
+  fallback: string;
   arbiter: string;
   forceArbiter: boolean;
 }

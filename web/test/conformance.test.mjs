@@ -5,12 +5,15 @@ import { after, before, describe, test } from "node:test";
 import { engines, openTab, startFront, startServer } from "./harness/index.mjs";
 
 let server;
+let front;
 let otherPort;
 before(async () => {
   server = await startServer({ pages: import.meta.dirname });
-  otherPort = await startFront(server.port);
+  [front, otherPort] = await Promise.all([startFront(server.port), startFront(server.port)]);
 });
-after(() => Promise.all([server.stop(), otherPort.close()]));
+after(() => Promise.all([server.stop(), front.close(), otherPort.close()]));
+
+const origins = { "native locks": "secure", "the arbiter": "insecure", "the local fallback": "local" };
 
 const runners = {
   page: async (context) => (await import("./suite.js")).runCases(context),
@@ -40,8 +43,9 @@ for (const [name, launch] of Object.entries(engines)) {
     });
     after(() => browser.close());
 
-    async function open(t, native) {
-      const tab = await openTab(browser, `${native ? server.secure : server.insecure}/conformance/page.html`);
+    async function open(t, origin) {
+      const native = origin === "secure";
+      const tab = await openTab(browser, `${server[origin] ?? front[origin]}/conformance/page.html`);
       t.after(() => tab.close());
       const facts = await tab.evaluate(() => [
         isSecureContext,
@@ -51,12 +55,11 @@ for (const [name, launch] of Object.entries(engines)) {
       return tab;
     }
 
-    for (const native of [true, false]) {
+    for (const [backEnd, origin] of Object.entries(origins)) {
       for (const [place, run] of Object.entries(runners)) {
-        test(`${native ? "native locks conform" : "the polyfill conforms"} in a ${place}`, async (t) => {
-          const tab = await open(t, native);
-          const otherOrigin = native ? otherPort.secure : otherPort.insecure;
-          const results = await tab.evaluate(run, { browser: name, native, otherOrigin });
+        test(`the suite passes on ${backEnd} in a ${place}`, async (t) => {
+          const context = { browser: name, native: origin === "secure", otherOrigin: otherPort[origin] };
+          const results = await (await open(t, origin)).evaluate(run, context);
           for (const { title, error } of results) await t.test(title, () => assert.equal(error, undefined));
           assert.ok(results.length > 60);
         });
@@ -64,17 +67,18 @@ for (const [name, launch] of Object.entries(engines)) {
     }
 
     // SEED=n plays that seed alone, and SEEDS=n plays more of them.
-    test("random plays leave the same trace on native locks and on the polyfill", async (t) => {
-      const tabs = [await open(t, true), await open(t, false)];
+    test("random plays leave the same trace on native locks and on each fallback", async (t) => {
+      const tabs = [];
+      for (const origin of Object.values(origins)) tabs.push(await open(t, origin));
       const { SEED, SEEDS = 12 } = process.env;
       const seeds = SEED ? [Number(SEED)] : Array.from({ length: SEEDS }, (_, i) => i + 1);
       const play = async (...args) => (await import("./play.js")).play(...args);
       let seen = "";
       for (const seed of seeds) {
-        const [native, polyfill] = await Promise.all(
+        const [native, ...fallbacks] = await Promise.all(
           tabs.map((tab) => tab.evaluate(play, seed, 60, name === "chromium")),
         );
-        await t.test(`seed ${seed}`, () => assert.deepEqual(polyfill, native));
+        await t.test(`seed ${seed}`, () => assert.deepEqual(fallbacks, [native, native]));
         seen += JSON.stringify(native);
       }
       for (const outcome of SEED

@@ -49,6 +49,11 @@ const calls = [
   ["indexedDB", "insecure", "UnavailableError"],
   ["IDBFactory.open", "insecure", "UnavailableError"],
   ["IDBDatabase.transaction", "insecure", "UnavailableError"],
+  ["IDBTransaction.objectStore", "insecure", "UnavailableError"],
+  ["IDBObjectStore.getAll", "insecure", "UnavailableError"],
+  ["BroadcastChannel", "local", "no error"],
+  ["IDBFactory.open", "local", "UnavailableError"],
+  ["IDBObjectStore.getAll", "local", "UnavailableError"],
 ];
 
 describe("an exception becomes an error, and the library lives on", { concurrency: 2 }, () => {

@@ -1,4 +1,4 @@
-// The job helpers from JavaScript, on both back ends.
+// The job helpers from JavaScript, on every back end.
 
 import assert from "node:assert/strict";
 import { after, afterEach, before, describe, test } from "node:test";
@@ -11,6 +11,7 @@ const rig = setUpRig();
 for (const [backend, origin] of [
   ["native", "secure"],
   ["server", "insecure"],
+  ["local", "local"],
 ]) {
   describe(backend, () => {
     /** Requests to an endpoint that never answers. */

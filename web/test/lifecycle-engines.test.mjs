@@ -109,8 +109,7 @@ for (const [engine, launch] of Object.entries(engines)) {
     });
 
     test("a shared worker keeps its lock until its last tab is closed", async (t) => {
-      // WebKit may drop the worker's socket with no close frame, and then the lease has to run out.
-      const profile = await openProfile(t, browser, engine === "webkit" ? brief : endless);
+      const profile = await openProfile(t, browser, endless);
       const [first, waiter] = await profile.holderAndWaiter(["inSharedWorker", "hold"]);
       const last = await profile.open();
       await last.act("inSharedWorker", "greet");
@@ -123,7 +122,7 @@ for (const [engine, launch] of Object.entries(engines)) {
     });
 
     // A plain native hold runs none of our code, so one engine is enough to show what is right.
-    for (const backEnd of engine === "chromium" ? BACK_ENDS : ["server"]) {
+    for (const backEnd of engine === "chromium" ? BACK_ENDS : ["server", "local"]) {
       for (const [how, { hold, end }] of Object.entries(endings)) {
         test(`on ${backEnd} locks, the waiter runs when the holder ${how}`, async (t) => {
           const [holder, waiter] = await (await openProfile(t, browser, endless, backEnd)).holderAndWaiter(hold);

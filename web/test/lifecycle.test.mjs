@@ -49,7 +49,7 @@ for (const backEnd of BACK_ENDS) {
 
     // What becomes of a plain native hold is up to the browser.
     const cached = { "a leader in its worker": ["inWorker", "lead"] };
-    if (backEnd === "server")
+    if (backEnd !== "native")
       Object.assign(cached, { "a plain hold": ["hold"], "a plain hold in its worker": ["inWorker", "hold"] });
     for (const [what, hold] of Object.entries(cached)) {
       test(`a cached page with ${what} makes way, and never goes on`, async (t) => {

@@ -164,7 +164,7 @@ describe("the arbiter's default URL", () => {
       const page = await openTab(context, `${server.insecure}/elsewhere.html`);
       const first = await page.evaluate((where) => {
         const loader = `${origin}/tabonce/tabonce.js`;
-        const start = `self.arbiter = ""; self.note = (...args) => (self.parent ?? self).postMessage(args);
+        const start = `self.arbiter = self.fallback = ""; self.note = (...args) => (self.parent ?? self).postMessage(args);
           tabonce.run("${origin}/holder.wasm")`;
         let source = window;
         if (where === "blob") {

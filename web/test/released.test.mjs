@@ -2,15 +2,7 @@
 
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
-import {
-  addReleasedBuild,
-  assertKeptUntilReleased,
-  BACK_ENDS,
-  contend,
-  LEASE,
-  openProfile,
-  serve,
-} from "./faults/stage.mjs";
+import { addReleasedBuild, assertKeptUntilReleased, contend, LEASE, openProfile, serve } from "./faults/stage.mjs";
 import { engines, sleep, waitFor } from "./harness/index.mjs";
 
 const browsers = {};
@@ -119,7 +111,7 @@ function readScope() {
 
 describe("IndexedDB as a released page left it opens whole", { concurrency: 2 }, () => {
   for (const engine of Object.keys(engines)) {
-    for (const backEnd of BACK_ENDS) {
+    for (const backEnd of ["native", "server"]) {
       test(`in ${engine}, on ${backEnd} locks`, async (t) => {
         const profile = await openProfile(t, browsers[engine], server, backEnd);
         const released = await profile.openReleased();

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { cpSync, rmSync } from "node:fs";
 import { after, before, describe, test } from "node:test";
-import { assertKeptUntilReleased, contend, LEASE, openProfile, profileOf, serve } from "./faults/stage.mjs";
+import { assertKeptUntilReleased, contend, LEASE, openProfile, profileOf, serve, signOut } from "./faults/stage.mjs";
 import {
   engines,
   launchChromium,
@@ -54,13 +54,6 @@ async function emptyTheDataFolder(arbiter) {
   rmSync(arbiter.data, { recursive: true });
   await arbiter.start();
 }
-
-const signOut = (tab) =>
-  tab.page.evaluate(async () => {
-    const remove = ({ name }) =>
-      new Promise((onsuccess, onerror) => Object.assign(indexedDB.deleteDatabase(name), { onsuccess, onerror }));
-    return (await Promise.all((await indexedDB.databases()).map(remove))).length;
-  });
 
 describe("the arbiter or a proxy restarts", { concurrency: 3 }, () => {
   for (const [paused, pause] of Object.entries(pauses)) {

@@ -26,6 +26,12 @@ func (r *Request[T]) Held() bool { return r.held }
 // Waiting reports whether r is in line but does not hold its lock yet.
 func (r *Request[T]) Waiting() bool { return r.place != nil && !r.held }
 
+// Ahead returns the request just before r, which must be waiting.
+func (r *Request[T]) Ahead() *Request[T] {
+	ahead, _ := r.place.Prev().Value.(*Request[T])
+	return ahead
+}
+
 // A Table holds the lines of one scope. The zero value is empty and ready.
 type Table[T any] struct {
 	lines    map[string]*line[T]
@@ -47,6 +53,12 @@ func (*line[T]) at(e *list.Element) *Request[T] {
 func (t *Table[T]) Grantable(name string, shared bool) bool {
 	l := t.lines[name]
 	return l == nil || shared && l.firstWaiter == nil && l.at(l.Front()).Shared
+}
+
+// Ends returns the first and the last request for a name, which must have some.
+func (t *Table[T]) Ends(name string) (first, last *Request[T]) {
+	l := t.lines[name]
+	return l.at(l.Front()), l.at(l.Back())
 }
 
 // Enqueue puts r at the end of its line, and grants it if it is grantable.

@@ -24,6 +24,12 @@ export const contenders = {
     return standard;
   },
 
+  async local() {
+    (await loadTabonce()).configure({ fallback: "local" });
+    if ((await tabonce.backend()) !== "local") throw new Error("this origin has native locks");
+    return standard;
+  },
+
   "bare socket": bareSocket,
 
   async "navigator.locks"() {

@@ -1,5 +1,5 @@
 // @ts-check
-// The arbiter from JavaScript, beside native locks and the other polyfills.
+// The fallbacks from JavaScript, beside native locks and the other polyfills.
 
 import { interleave, median } from "../figures.mjs";
 import { distant, each, near, newName, now, staged, warmUp } from "../stage.mjs";
@@ -8,7 +8,7 @@ import { distant, each, near, newName, now, staged, warmUp } from "../stage.mjs"
 /** @import {Tab} from "../stage.mjs" */
 
 const entrants = {
-  ...near("tabonce", "native", "bare socket", "idb-mutex", "navigator.locks", "browser-tabs-lock"),
+  ...near("tabonce", "local", "native", "bare socket", "idb-mutex", "navigator.locks", "browser-tabs-lock"),
   ...distant,
 };
 
@@ -18,14 +18,16 @@ const entrants = {
  * @param {string} unit
  * @param {Record<string, number[]>} figures
  * @param {Record<string, Partial<Row>>} targets  By peer.
+ * @param {Partial<Row>} localTarget
  * @returns {Row[]}
  */
-function besidePeers(what, unit, figures, targets) {
+function besidePeers(what, unit, figures, targets, localTarget) {
   /** @type {(where: string, ours: number[], peer: string) => Row} */
   const row = (where, ours, peer) => ({ what: `${what}, ${where}`, unit, ours, peer: [peer, figures[peer]] });
   return [
     ...Object.entries(targets).map(([peer, target]) => ({ ...row("loopback", figures.tabonce, peer), ...target })),
     ...Object.keys(distant).map((where) => row(where, figures[where], "idb-mutex")),
+    { ...row("local fallback", figures.local, "idb-mutex"), ...localTarget },
     row("floor", figures["bare socket"], "native"),
   ];
 }
@@ -34,12 +36,18 @@ export const cycle = staged(async (stage) => {
   const tabs = await each(entrants, async (entrant) => (await stage.openLockers(entrant))[0]);
   await each(tabs, (tab) => tab.call("cycle", "cycle", warmUp));
   const figures = await interleave(tabs, { rounds: 9 }, (tab) => tab.call("cycle", "cycle", 400));
-  return besidePeers("cycle", "ms", figures, {
-    native: {},
-    "idb-mutex": { lead: 1 },
-    "navigator.locks": { lead: 5 },
-    "browser-tabs-lock": {},
-  });
+  return besidePeers(
+    "cycle",
+    "ms",
+    figures,
+    {
+      native: {},
+      "idb-mutex": { lead: 1 },
+      "navigator.locks": { lead: 5 },
+      "browser-tabs-lock": {},
+    },
+    { cost: 1.5 },
+  );
 });
 
 /**
@@ -57,16 +65,22 @@ export const handOffs = staged(async (stage) => {
   const span = 1200;
   const teams = await each(entrants, (entrant) => stage.openLockers(entrant, 8));
   // The others hand over by timer, and navigator.locks would strand its tabs here.
-  for (const name of ["tabonce", "native", "bare socket"]) {
+  for (const name of ["tabonce", "local", "native", "bare socket"]) {
     await Promise.all(teams[name].map((tab) => tab.call("cycle", newName(), 4 * warmUp)));
   }
   const rate = async (/** @type {Tab[]} */ tabs) => ((await handOffTimes(tabs, span)).length * 1000) / span;
-  return besidePeers("8 tabs", "/s", await interleave(teams, { rounds: 5 }, rate), {
-    native: { lead: 0.5 },
-    "idb-mutex": { lead: 20 },
-    "navigator.locks": {},
-    "browser-tabs-lock": {},
-  });
+  return besidePeers(
+    "8 tabs",
+    "/s",
+    await interleave(teams, { rounds: 5 }, rate),
+    {
+      native: { lead: 0.5 },
+      "idb-mutex": { lead: 20 },
+      "navigator.locks": {},
+      "browser-tabs-lock": {},
+    },
+    { lead: 10 },
+  );
 });
 
 /** Counts round trips by making each so long that all other time rounds away. */

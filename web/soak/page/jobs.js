@@ -1,7 +1,7 @@
 // The three jobs and a plain lock, over and over, each run told to the witness.
 
 const settings = new URLSearchParams(location.search);
-tabonce.configure({ arbiter: settings.get("arbiter") });
+tabonce.configure({ fallback: settings.get("fallback"), arbiter: settings.get("arbiter") });
 const witness = settings.get("witness");
 const today = () => Math.floor((Date.now() - Number(settings.get("start"))) / Number(settings.get("day")));
 

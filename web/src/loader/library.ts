@@ -14,6 +14,7 @@ export const hostKey = Symbol.for("tabonce.host");
 let assets: URL;
 let included: Included;
 let arbiter: URL | undefined;
+let fallback = "arbiter";
 let forceArbiter = false;
 let host: Host | undefined;
 let library: Library | undefined;
@@ -37,12 +38,16 @@ function absolute(url: string | URL): URL {
 export function configure(config: Config): void {
   if (!inBrowser) return;
   if (host) throw client.error("InvalidStateError", "tabonce.configure() must come before the first use.");
+  const chosen = `${config.fallback ?? fallback}`.trim().toLowerCase();
+  if (chosen !== "arbiter" && chosen !== "local")
+    throw new TypeError(`The fallback "${chosen}" is neither "arbiter" nor "local".`);
+  fallback = chosen;
   if (config.assets) locate(`${config.assets}`.replace(/\/?$/, "/"), { runtime: included.runtime });
   if (config.arbiter) arbiter = absolute(config.arbiter);
   forceArbiter = config.forceArbiter ?? forceArbiter;
 }
 
-const settings = () => ({ arbiter: `${arbiter ?? new URL("ws", assets)}`, forceArbiter });
+const settings = () => ({ fallback, arbiter: `${arbiter ?? new URL("ws", assets)}`, forceArbiter });
 const identity = () => JSON.stringify([WASM_FILE, RUNTIME_FILE, settings()]);
 
 /** Gives a frame this page's Host, if that is what the frame would have started for itself. */

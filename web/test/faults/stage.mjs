@@ -7,6 +7,7 @@ import {
   openTab,
   releasedAssets,
   root,
+  startFront,
   startProxy,
   startServer,
   tempDir,
@@ -16,7 +17,7 @@ import {
 export const LEASE = 2_000;
 /** A lease that outlasts any test's patience, so that no test passes because it ran out. */
 export const ENDLESS_LEASE = 120_000;
-export const BACK_ENDS = ["native", "server"];
+export const BACK_ENDS = ["native", "server", "local"];
 
 let pages;
 async function buildPages() {
@@ -94,8 +95,10 @@ export async function openProfile(t, browser, server, backEnd = "server") {
 }
 
 export function profileOf(t, context, server, backEnd = "server") {
-  const origin = backEnd === "native" ? server.secure : server.insecure;
+  const front = backEnd === "local" && startFront(server.port);
+  t.after(async () => (await front).close?.());
   async function open(path) {
+    const origin = { native: server.secure, server: server.insecure, local: (await front).local }[backEnd];
     const proxy = await startProxy(server.port);
     t.after(proxy.close);
     const page = await openTab(context, `${origin}/${path}?arbiter=${proxy.insecure}/tabonce/ws`);
@@ -144,3 +147,11 @@ export async function assertKeptUntilReleased(holder, waiter) {
   await holder.act("release");
   await Promise.all([holder.until("released"), waiter.until("granted")]);
 }
+
+/** Deletes every database, and gives their number. */
+export const signOut = (tab) =>
+  tab.page.evaluate(async () => {
+    const remove = ({ name }) =>
+      new Promise((onsuccess, onerror) => Object.assign(indexedDB.deleteDatabase(name), { onsuccess, onerror }));
+    return (await Promise.all((await indexedDB.databases()).map(remove))).length;
+  });

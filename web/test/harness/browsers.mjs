@@ -43,7 +43,11 @@ export function launchFirefox({ prefs = {} } = {}) {
     ...common,
     browser: "firefox",
     executablePath: find("FIREFOX", "firefox-esr", "firefox"),
-    extraPrefsFirefox: { "network.dns.localDomains": "app.test,other.test", "network.proxy.type": 0, ...prefs },
+    extraPrefsFirefox: {
+      "network.dns.localDomains": "app.test,other.test,local.test,tabonce.test",
+      "network.proxy.type": 0,
+      ...prefs,
+    },
   });
 }
 

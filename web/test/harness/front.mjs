@@ -6,14 +6,22 @@ import { origins } from "./server.mjs";
 /**
  * An HTTP server in front of another. It logs each path in `requests`, and passes on
  * all but those in `routes`: a handler, or {status, type, headers, body}.
+ * Its `local` origin has files but no arbiter, and a loader that is set to the local fallback.
  */
 export async function startFront(port, routes = {}) {
   const requests = [];
   const sockets = new Set();
+  const staticHost = {
+    "/tabonce/ws": { status: 404 },
+    async "/tabonce/tabonce.js"(_, res) {
+      const loader = await (await fetch(`http://127.0.0.1:${port}/tabonce/tabonce.js`)).text();
+      res.setHeader("Content-Type", "text/javascript").end(`${loader};tabonce.configure({fallback: "local"})`);
+    },
+  };
   const route = (req) => {
     const { pathname } = new URL(req.url, "http://front");
     requests.push(pathname);
-    return routes[pathname];
+    return routes[pathname] ?? (req.headers.host.startsWith("local.test") ? staticHost[pathname] : undefined);
   };
   const pass = (req, res) => {
     const onward = request({ host: "127.0.0.1", port, method: req.method, path: req.url, headers: req.headers });
@@ -43,5 +51,6 @@ export async function startFront(port, routes = {}) {
     server.close();
     for (const socket of sockets) socket.destroy();
   };
-  return { ...origins(server.address().port), routes, requests, close };
+  const own = origins(server.address().port);
+  return { ...own, local: `http://local.test:${own.port}`, routes, requests, close };
 }

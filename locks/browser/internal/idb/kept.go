@@ -4,6 +4,7 @@ package idb
 
 import (
 	"errors"
+	"time"
 
 	"github.com/hack-pad/safejs"
 
@@ -22,6 +23,10 @@ type Kept struct {
 	// one starts with. If it returns none, tabs that are reopening the database get
 	// their chance first, and then it is asked again.
 	Seed func(again bool) map[string]string
+	// Linger is how long it holds up a deletion, unless Yield is called.
+	Linger time.Duration
+	// OnDelete, if set, is called just before the connection closes for a deletion.
+	OnDelete func()
 	// OnReopen is called when the database is open again after a deletion.
 	OnReopen func()
 	// OnLoss is called if the browser closes it by force, or it cannot be reopened.
@@ -29,6 +34,7 @@ type Kept struct {
 
 	db                       safejs.Value // undefined unless it is open
 	unlisten                 []func()
+	lingering                *time.Timer
 	opening, wasOpen, closed bool
 	waiting                  []func(error)
 }
@@ -57,7 +63,7 @@ func (k *Kept) open(again bool) {
 		records := k.Seed(again)
 		if deferred = records == nil; deferred {
 			_, _ = jsx.Get(request, "transaction").Call("abort")
-		} else if store, err := jsx.Get(request, "result").Call("createObjectStore", StoreName); err == nil {
+		} else if store, err := jsx.Get(request, "result").Call("createObjectStore", StoreName, map[string]any{"autoIncrement": true}); err == nil {
 			_ = write(store, records) // fails only in an upgrade that was aborted, which fails the request too
 		}
 	}
@@ -79,10 +85,7 @@ func (k *Kept) opened(db safejs.Value, err error) {
 	if k.opening = false; err == nil {
 		k.db, k.wasOpen = db, true
 		k.unlisten = []func(){
-			jsx.Listen(db, "versionchange", func(safejs.Value) {
-				k.open(false)
-				k.disconnect()
-			}),
+			jsx.Listen(db, "versionchange", func(safejs.Value) { k.asked() }),
 			jsx.Listen(db, "close", func(safejs.Value) { k.lose() }),
 		}
 	}
@@ -96,6 +99,32 @@ func (k *Kept) opened(db safejs.Value, err error) {
 	}
 }
 
+func (k *Kept) asked() {
+	switch {
+	case k.Linger == 0:
+		k.reopen()
+	case k.lingering == nil:
+		k.lingering = time.AfterFunc(k.Linger, k.Yield)
+	}
+}
+
+// Yield lets a deletion go ahead, if one is being held up.
+func (k *Kept) Yield() {
+	if k.lingering != nil {
+		k.reopen()
+	}
+}
+
+func (k *Kept) reopen() {
+	if k.OnDelete != nil {
+		k.OnDelete()
+	}
+	if !k.closed {
+		k.open(false)
+		k.disconnect()
+	}
+}
+
 func (k *Kept) flush(err error) {
 	for len(k.waiting) > 0 {
 		then := k.waiting[0]
@@ -105,6 +134,10 @@ func (k *Kept) flush(err error) {
 }
 
 func (k *Kept) disconnect() {
+	if k.lingering != nil {
+		k.lingering.Stop()
+		k.lingering = nil
+	}
 	if !k.db.IsUndefined() {
 		_, _ = k.db.Call("close")
 		for _, stop := range k.unlisten {
@@ -129,44 +162,62 @@ func (k *Kept) Close() {
 }
 
 // Exchange makes the changes, in which an empty value deletes its key, and then
-// reads all records, as text. The transaction needs nothing more
-// of this page once it has begun, so freezing or blocking the page stalls nobody.
-// It is not synced to disk: the records matter only while the browser runs.
+// reads all records, as text.
 func (k *Kept) Exchange(changes map[string]string, done func(records map[string]string, err error)) {
-	k.WhenOpen(func(err error) {
+	var keys, values safejs.Value
+	k.transact(len(changes) > 0, func(store safejs.Value) (err error) {
+		if err = write(store, changes); err == nil {
+			keys, err = store.Call("getAllKeys")
+		}
 		if err == nil {
-			if err = classify(k.exchange(changes, done)); errors.Is(err, ErrClosed) {
-				k.lose()
-			}
+			values, err = store.Call("getAll")
 		}
-		if err != nil {
-			done(nil, err)
-		}
-	})
-}
-
-func (k *Kept) exchange(changes map[string]string, done func(map[string]string, error)) error {
-	mode := "readonly"
-	if len(changes) > 0 {
-		mode = "readwrite"
-	}
-	txn, err := k.db.Call("transaction", StoreName, mode, map[string]any{"durability": "relaxed"})
-	if err != nil {
 		return err
-	}
-	store := jsx.Must(txn.Call("objectStore", StoreName))
-	if err := write(store, changes); err != nil {
-		_, _ = txn.Call("abort")
-		return err
-	}
-	keys, values := jsx.Must(store.Call("getAllKeys")), jsx.Must(store.Call("getAll"))
-	whenSettled(txn, "complete", "abort", func(err error) {
+	}, func(err error) {
 		if err != nil {
 			done(nil, err)
 			return
 		}
 		done(stringRecords(jsx.Get(keys, "result"), jsx.Get(values, "result")), nil)
 	})
+}
+
+// transact makes all of a transaction's requests at once. It then needs nothing
+// more of this page, so freezing or blocking the page stalls nobody. It is not
+// synced to disk: these records matter only while the browser runs.
+func (k *Kept) transact(writes bool, request func(store safejs.Value) error, done func(error)) {
+	k.WhenOpen(func(err error) {
+		if err == nil {
+			if err = classify(k.begin(writes, request, done)); errors.Is(err, ErrClosed) {
+				k.lose()
+			}
+		}
+		if err != nil {
+			done(err)
+		}
+	})
+}
+
+var relaxed = jsx.Must(safejs.ValueOf(map[string]any{"durability": "relaxed"}))
+
+func (k *Kept) begin(writes bool, request func(store safejs.Value) error, done func(error)) error {
+	mode := "readonly"
+	if writes {
+		mode = "readwrite"
+	}
+	txn, err := k.db.Call("transaction", StoreName, mode, relaxed)
+	if err != nil {
+		return err
+	}
+	store, err := txn.Call("objectStore", StoreName)
+	if err == nil {
+		err = request(store)
+	}
+	if err != nil {
+		_, _ = txn.Call("abort")
+		return err
+	}
+	whenSettled(txn, "complete", "abort", done)
 	_, _ = txn.Call("commit")
 	return nil
 }

@@ -20,6 +20,11 @@ func NewLifeline(name string, probed, lost func()) *Kept {
 	return &Kept{Name: name, Version: ownerVersion, OnReopen: probed, OnLoss: lost}
 }
 
+// Remove deletes a database, and calls done when that has ended either way.
+func Remove(name string, done func()) {
+	callFactory("deleteDatabase", []any{name}, nil, func(safejs.Value, error) { done() })
+}
+
 // Probe reports whether a lifeline is gone, and deletes it if so. It waits while
 // the owner is blocked or frozen, and never takes an error for proof.
 //
@@ -62,7 +67,7 @@ func awaitOwner(name string, done func(gone bool)) {
 				awaitOwner(name, done)
 				return
 			}
-			callFactory("deleteDatabase", []any{name}, nil, func(safejs.Value, error) {})
+			Remove(name, func() {})
 			done(true)
 		})
 	})

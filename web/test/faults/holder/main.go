@@ -16,7 +16,9 @@ import (
 func note(what string, detail any) { jsx.Must(safejs.Global().Call("note", what, detail)) }
 
 func main() {
-	manager := jsx.Must(browser.Open(browser.Options{URL: jsx.GoString(jsx.Global("arbiter"))}))
+	manager := jsx.Must(browser.Open(browser.Options{
+		URL: jsx.GoString(jsx.Global("arbiter")), Fallback: browser.Fallback(jsx.GoString(jsx.Global("fallback"))),
+	}))
 	err := manager.Request(context.Background(), "lock", locks.Options{}, func(ctx context.Context, lock locks.Lock) error {
 		note("granted", lock.Token)
 		<-ctx.Done()

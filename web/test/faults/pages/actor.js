@@ -1,6 +1,7 @@
 // What a page, frame or worker can be told to do. Each step is reported to note().
 
 globalThis.arbiter = new URLSearchParams(location.search).get("arbiter") ?? "/tabonce/ws";
+globalThis.fallback = location.hostname === "local.test" ? "local" : "arbiter"; // for Go programs
 tabonce.configure({ arbiter });
 
 const aborted = (signal) => new Promise((resolve) => signal.addEventListener("abort", resolve));

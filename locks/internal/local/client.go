@@ -1,0 +1,162 @@
+// Package local is a locks.Backend that needs no server. The tabs of a browser
+// append their requests to one log in its storage, and each works out the same
+// grants by replaying it. A write depends on no read, so a tab that is frozen or
+// dies in the middle of one holds nobody up.
+//
+// A lock is taken from a tab only by a steal, or once its lifeline is gone.
+package local
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/internal/serial"
+	"github.com/tabonce/tabonce/locks/internal/wire"
+)
+
+// A Client is one tab's use of the log. It is safe for concurrent use.
+type Client struct {
+	browser  Browser
+	clientID string
+	mu       serial.Mutex
+
+	tickets map[uint64]*ticket
+	lastID  uint64
+	session *session // nil while the lifeline is closed
+
+	suspended, frozen bool
+}
+
+// New returns a Client that opens its lifeline on first use. The client id stands
+// for it in snapshots, and is random if empty.
+func New(browser Browser, clientID string) *Client {
+	return &Client{browser: browser, clientID: cmp.Or(clientID, wire.NewClientID()), tickets: map[uint64]*ticket{}}
+}
+
+// Kind implements locks.Backend.
+func (*Client) Kind() locks.Kind { return locks.Local }
+
+// Enqueue implements locks.Backend.
+func (c *Client) Enqueue(ask locks.Ask, notify func(locks.Event)) locks.Ticket {
+	t := &ticket{client: c, ask: ask, notify: notify}
+	c.submit(t)
+	return t
+}
+
+// Query implements locks.Backend.
+func (c *Client) Query(answer func(locks.Snapshot, error)) {
+	c.submit(&ticket{client: c, answer: answer})
+}
+
+func (c *Client) submit(t *ticket) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lastID++
+	t.id = c.lastID
+	c.tickets[t.id] = t
+	if s := c.session; s != nil && s.active {
+		t.log()
+		s.sync()
+	}
+	c.open()
+}
+
+func (c *Client) inOrder() (tickets []*ticket) {
+	for _, id := range sortedIDs(c.tickets) {
+		tickets = append(tickets, c.tickets[id])
+	}
+	return tickets
+}
+
+func (c *Client) has(phase phase) bool {
+	for _, t := range c.tickets {
+		if t.phase == phase {
+			return true
+		}
+	}
+	return false
+}
+
+// Suspend gives up every hold, as a page must when it is left. Waiting requests
+// leave the queue, and join it again after Resume.
+func (c *Client) Suspend() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.suspended = true
+	c.close(errors.New("the page was left"))
+}
+
+// Resume undoes Suspend.
+func (c *Client) Resume() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.suspended = false
+	c.open()
+}
+
+// LoseLifeline reports that the browser closed the lifeline by force. Holds are
+// lost, and waiters queue again.
+func (c *Client) LoseLifeline() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.close(errors.New("the browser closed this tab's lifeline, as it does when site data is cleared"))
+	c.open()
+}
+
+// SetFrozen tells the client that its page is about to stop running, or runs again.
+func (c *Client) SetFrozen(frozen bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if thawed := c.frozen && !frozen; thawed && c.session != nil {
+		c.session.sync()
+	}
+	c.frozen = frozen
+	c.closeIfFrozen()
+}
+
+// Wake has the client read the log, which may have been deleted.
+func (c *Client) Wake() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.session != nil {
+		c.session.sync()
+	}
+}
+
+// closeIfFrozen releases by closing the lifeline, since a frozen page does not
+// hear that its transaction is over, and so would wake no waiter.
+func (c *Client) closeIfFrozen() {
+	if c.frozen && !c.has(held) && !c.has(waiting) {
+		c.close(nil)
+	}
+}
+
+func (c *Client) open() {
+	if c.session == nil && !c.suspended && len(c.tickets) > 0 {
+		c.session = newSession(c)
+		c.browser.OpenLifeline(c.session.id)
+		c.session.sync()
+	}
+}
+
+// close closes the lifeline, which withdraws every request in the log.
+func (c *Client) close(why error) {
+	if c.session == nil {
+		return
+	}
+	c.session = nil
+	c.browser.CloseLifeline()
+	for _, t := range c.inOrder() {
+		switch {
+		case t.phase == releasing:
+			t.finish()
+		case t.phase == held:
+			t.end(fmt.Errorf("%w: %w", locks.ErrLost, why))
+		case t.logged && t.ask.Steal: // it may have run, and must not run twice
+			t.end(fmt.Errorf("%w: %w", locks.ErrUnavailable, why))
+		}
+		t.logged = false
+	}
+}
