@@ -129,15 +129,16 @@ func openArbiter(opts Options, onState func(remote.State)) locks.Backend {
 		t.profile, cfg.Browser = p, p
 	}
 	client := remote.New(cfg)
-	p.wake, p.lost, p.moved = whenAwake(client.Wake), client.LoseLifeline, client.Reconnect
+	wake := whenAwake(client.Wake)
+	p.probed, p.lost, p.moved = whenAwake(client.Probed), client.LoseLifeline, client.Reconnect
 
 	onLeaving(client.Suspend, client.Resume)
 	page.Watch(func(_, to page.State) {
 		if client.SetFrozen(to == page.Frozen); to < page.Frozen {
-			p.wake()
+			wake()
 		}
 	})
-	jsx.Listen(safejs.Global(), "online", func(safejs.Value) { p.wake() })
-	p.wakeOthers = joinWakeChannel(p.wake)
+	jsx.Listen(safejs.Global(), "online", func(safejs.Value) { wake() })
+	p.wakeOthers = joinWakeChannel(wake)
 	return client
 }

@@ -43,9 +43,18 @@ type localProfile struct {
 func openLocal(opts Options) locks.Backend {
 	p := &localProfile{}
 	client := local.New(p, opts.ClientID)
-	p.client, p.lost, p.wake = client, client.LoseLifeline, func() {}
-	onLeaving(client.Suspend, client.Resume)
-	page.Watch(func(_, to page.State) { client.SetFrozen(to == page.Frozen) })
+	p.client, p.lost, p.probed = client, client.LoseLifeline, func() {}
+	page.Watch(func(from, to page.State) {
+		switch {
+		case to == page.Left:
+			client.Suspend()
+		case to == page.Leaving: // Chromium does not keep a page that is still holding up a watch
+			client.SuspendWhenIdle()
+		case from >= page.Leaving:
+			client.Resume()
+		}
+		client.SetFrozen(to == page.Frozen)
+	})
 	return client
 }
 
@@ -59,6 +68,7 @@ func (p *localProfile) OpenLifeline(id string) {
 	if page.Now() != page.None {
 		p.watched.WhenOpen(func(error) {})
 	}
+	p.session.lifeline.WhenOpen(func(error) {})
 	p.session.exchange(p.session.entry(), func(error) {})
 
 	p.channels, p.unlisten = map[string]safejs.Value{}, func() {}

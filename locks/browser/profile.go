@@ -34,8 +34,8 @@ const rosterFailed = "the list of this browser's tabs could not be used"
 // One database has the roster and the scope, the secret by which the arbiter knows
 // this browser. It needs no mutex: WebAssembly runs one goroutine at a time.
 type profile struct {
-	wake, wakeOthers func() // these do not block
-	lost, moved      func() // the lifeline, and the scope
+	probed, wakeOthers func() // these do not block
+	lost, moved        func() // the lifeline, and the scope
 
 	session *session // nil while the lifeline is closed
 }
@@ -65,13 +65,18 @@ func (p *profile) OpenLifeline(id string) {
 	s.lifeline = idb.NewLifeline(lifelineName(id), refresh, s.lost)
 	s.shared = &idb.Kept{Name: scopeDatabase, Version: 1, Seed: s.seed, OnReopen: refresh, OnLoss: s.lost}
 	s.shared.OnDelete = func() { s.exchange(nil, func(error) {}) } // so that the latest roster is restored
-	s.lifeline.WhenOpen(func(error) {})
 	p.session = s
 }
 
 func (p *profile) CloseLifeline() {
-	p.session.lifeline.Close()
-	p.session.shared.Close()
+	s := p.session
+	s.lifeline.Close()
+	// One that had no requests needs no proof, and no tab may ever connect to sweep it.
+	if s.place == "" && s.records != nil {
+		idb.Remove(s.lifeline.Name, func() {})
+		s.exchange(map[string]string{s.lifeline.Name: ""}, func(error) {})
+	}
+	s.shared.Close()
 	p.session = nil
 }
 
@@ -116,7 +121,7 @@ func (p *profile) refresh(s *session) {
 		if err == nil && s.scope != "" && s.scope != s.records[scopeKey] {
 			go p.moved()
 		} else {
-			p.wake()
+			p.probed()
 		}
 	})
 }

@@ -8,13 +8,13 @@ package remote
 // No method may block, or call back before it returns. Changes to the roster and
 // readings of it take effect in the order of the calls.
 type Browser interface {
-	// OpenLifeline opens this tab's lifeline, and lists it with no place. The
-	// Transport must not report a connection as opened before that is done.
+	// OpenLifeline gives this tab a lifeline. It must be open, and listed with no
+	// place, by the time that the Transport reports a connection as opened.
 	OpenLifeline(id string)
 	// CloseLifeline closes it for good.
 	CloseLifeline()
 	// Probe finds out whether another tab's lifeline is gone. A live tab gets a
-	// call of Client.Wake, and one that is blocked or frozen delays the answer.
+	// call of Client.Probed, and one that is blocked or frozen delays the answer.
 	Probe(id string, done func(gone bool))
 
 	// Register lists this tab's lifeline at a place, and then reads the roster.

@@ -91,20 +91,21 @@ func (c *Client) reportGone(id string, roster map[string]string) {
 	asleep := l.requested[id].asleep
 	delete(l.requested, id)
 	switch _, ours := roster[id]; {
-	case ours && asleep && c.lifeline.stranger == id:
+	case ours && asleep && c.lifeline.unprovable == id:
 		// Its socket has outlived its lifeline, so the arbiter will not end its lease.
 		// It is a worker in WebKit's back/forward cache, or lives in a copy of this profile.
 		c.changeScope()
 	case ours:
 		if asleep {
-			c.lifeline.stranger = id
+			c.lifeline.unprovable = id
 		}
 		l.send(&wire.Message{Type: wire.Gone, Name: id})
 		c.takeAnswers(func(t *ticket, _ *wire.Message) { t.send() })
-	case slices.Contains(l.strangers(roster), id): // the sweep is dealing with it
+	case slices.Contains(l.strangers(roster), id):
+		c.sweep()
 		c.deliverAnswers()
 	default:
-		c.dial() // for a fresh list of members
+		c.dial() // the next Members shows whether its lease has ended, or it is a stranger
 	}
 }
 

@@ -171,6 +171,18 @@ func (c *Client) Wake() {
 	}
 }
 
+// Probed tells the client that another tab is waiting for it. Unlike Wake, it lets
+// a slow attempt to connect go on.
+func (c *Client) Probed() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.checkDial()
+	c.checkLease()
+	if c.closeUnneededLifeline(); c.link == nil {
+		c.dial()
+	}
+}
+
 // SetFrozen tells the client that its page is about to stop running, or runs again.
 func (c *Client) SetFrozen(frozen bool) {
 	c.mu.Lock()

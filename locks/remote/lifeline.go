@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tabonce/tabonce/locks/internal/local"
 	"github.com/tabonce/tabonce/locks/internal/transient"
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
@@ -28,8 +27,10 @@ type lifeline struct {
 	former string // the last that was registered and closed, whose goodbye may have been lost
 	token  uint64 // the highest granted, which a new store must pass
 
-	probes   map[string]time.Time // when each of those under way began
-	stranger string               // the last lifeline that gave a reason to change scope; that takes two
+	probes map[string]time.Time // when each of those under way began
+	// unprovable is a lifeline that is gone, though this tab cannot end its lease.
+	// The news may be stale, so the browser changes scope only if it comes again.
+	unprovable string
 }
 
 func (l *link) place() string { return l.members.Store + " " + l.scope }
@@ -55,6 +56,8 @@ func (c *Client) closeLifeline() {
 		c.cfg.Browser.CloseLifeline()
 		if line.registered {
 			line.former = line.id
+		}
+		if line.place != "" { // else two tabs that are both kept out would wake each other for ever
 			c.cfg.Browser.WakeOthers()
 		}
 		line.id, line.registered, line.place = "", false, ""
@@ -119,8 +122,8 @@ func (c *Client) register() {
 		}
 		cause := errOtherStore
 		for _, id := range elsewhere {
-			if strings.HasPrefix(roster[id], local.Place) {
-				cause = Permanent(transient.Mark(local.ErrOtherFallback))
+			if strings.HasPrefix(roster[id], wire.LocalPlace) {
+				cause = Permanent(transient.Mark(wire.ErrOtherFallback))
 				c.lastErr = cause
 				break
 			}
@@ -182,7 +185,7 @@ func (c *Client) sweep() {
 // strangers lists the leases with requests whose lifelines are not on the roster.
 func (l *link) strangers(roster map[string]string) (ids []string) {
 	for _, member := range l.members.Entries {
-		if _, ours := roster[member.Name]; !ours && member.Flags.Has(wire.Held) {
+		if _, ours := roster[member.Name]; !ours && member.Flags.Has(wire.Held) && member.Name != l.client.lifeline.id {
 			ids = append(ids, member.Name)
 		}
 	}
@@ -197,17 +200,17 @@ func (c *Client) leaveCopiedScope(strangers []string) {
 		switch {
 		case len(strangers) == 0:
 		case !gone: // one is ours, and is putting itself back on a deleted roster
-		case slices.Contains(strangers, c.lifeline.stranger):
+		case slices.Contains(strangers, c.lifeline.unprovable):
 			c.changeScope()
 		default:
 			// The lease may have ended, and been swept, since the arbiter listed it.
-			c.lifeline.stranger = strangers[0]
+			c.lifeline.unprovable = strangers[0]
 			c.dial()
 		}
 	})
 }
 
 func (c *Client) changeScope() {
-	c.lifeline.stranger = ""
+	c.lifeline.unprovable = ""
 	c.cfg.Browser.ChangeScope()
 }

@@ -193,6 +193,77 @@ func TestAGrantLeftInAFormerStoreIsNotUsed(t *testing.T) {
 	})
 }
 
+func TestAStoreEmptiedUnderARunningArbiterMakesNoSecondHolder(t *testing.T) {
+	for _, cached := range []bool{false, true} {
+		testbed.RunReplicas(t, 2, arbiter.Config{}, func(b *testbed.Bed) {
+			b.Kill(1)
+			p := b.Profile()
+			tab := p.Tab()
+			holder := tab.Hold("job")
+			if tab.Set(testbed.Down); !cached {
+				b.Pass(2 * lease)
+			}
+			b.Disk.Empty()
+			waiter := p.Tab().Await("job")
+			tab.Set(testbed.Up)
+			b.Pass(lease)
+			require.True(b, holder.Holds() && waiter.Waits())
+			holder.Release()
+			b.Until(waiter.Holds)
+		})
+	}
+}
+
+func TestTabsThatWaitForAHolderOnAnotherStoreBackOff(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		p := b.Profile()
+		tab, waiter := p.Tab(), p.Tab()
+		tab.Hold("job")
+		waiter.Await("job")
+		p.Tab().Await("job")
+		tab.Set(testbed.Down)
+		loseStore(b, testbed.Faults{})
+		b.Pass(lease)
+		assert.Less(b, waiter.Sockets(), 30)
+	})
+}
+
+func TestProbesDoNotKeepASlowHolderFromReconnecting(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		p := b.Profile()
+		tab := p.Tab()
+		tab.Hold("job")
+		p.Tab().Await("job")
+		tab.Delay = time.Second
+		tab.Socket().Cut()
+		b.Until(tab.Enqueue("free", locks.Options{}).Holds)
+	})
+}
+
+func TestAHolderThatDiedWithTheArbiterMakesNoLockBusy(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		p := b.Profile()
+		tab := p.Tab()
+		tab.Hold("job")
+		b.Kill(0)
+		crash(b, tab)
+		b.Start(0)
+		assert.True(b, p.Tab().Ask("job", ifAvailable).Holds())
+	})
+}
+
+func TestADeadHolderThatIsMissingFromTheRosterStrandsNobody(t *testing.T) {
+	run(t, func(b *testbed.Bed) {
+		p := b.Profile()
+		tab := p.Tab()
+		tab.Hold("job")
+		waiter := p.Tab().Await("job")
+		p.LoseRoster()
+		crash(b, tab)
+		assert.Less(b, b.Until(waiter.Holds), time.Second)
+	})
+}
+
 func TestArbitersThatShareNoStoreMakeOneHolderAndSaySo(t *testing.T) {
 	var log strings.Builder
 	testbed.RunReplicas(t, 2, arbiter.Config{Logger: slog.New(slog.NewTextHandler(&log, nil))}, func(b *testbed.Bed) {

@@ -87,7 +87,8 @@ function testTheCache(backEnd, open) {
 }
 
 for (const [engine, launch] of Object.entries(engines)) {
-  describe(`in ${engine}`, { concurrency: 2 }, () => {
+  // Firefox's driver cannot open a tab while another test closes the one in front.
+  describe(`in ${engine}`, { concurrency: engine === "firefox" ? 1 : 2 }, () => {
     let browser;
     before(async () => {
       browser = await launch();

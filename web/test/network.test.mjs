@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
 import { assertKeptUntilReleased, BACK_ENDS, LEASE, openProfile, profileOf, serve } from "./faults/stage.mjs";
-import { launchChromium, openTab, sleep, startFront } from "./harness/index.mjs";
+import { launchChromium, openTab, sleep, startFront, waitFor } from "./harness/index.mjs";
 
 let chromium, server;
 before(async () => {
@@ -138,6 +138,15 @@ describe("a socket that cannot open", () => {
     const headers = { "Content-Security-Policy": "connect-src 'self'" };
     const body = `<script src="/tabonce/tabonce.js" data-arbiter="ws://other.test:${server.port}/tabonce/ws"></script>`;
     assert.match(await ask(t, { "/": { headers, body } }), /connect-src forbids ws:\/\/other\.test/);
+  });
+
+  test("leaves no lifeline behind", async (t) => {
+    const front = await startFront(server.port, { "/tabonce/ws": { status: 404 } });
+    t.after(front.close);
+    const page = await openTab(chromium, `${front.insecure}/tab.html`);
+    t.after(() => page.close());
+    for (let i = 0; i < 3; i++) await assert.rejects(page.evaluate(() => navigator.locks.query()));
+    await waitFor("one database", () => page.evaluate(async () => (await indexedDB.databases()).length === 1));
   });
 
   test("names a server that wants a sign-in", async (t) => {

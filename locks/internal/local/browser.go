@@ -1,8 +1,5 @@
 package local
 
-// Place starts what a tab on this back end notes on its browser's roster.
-const Place = "local "
-
 // A Browser is what the tabs of one profile and origin share: lifelines and their
 // roster, as in remote.Browser, and the log. No method may block, or call back
 // before it returns.

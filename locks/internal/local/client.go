@@ -10,11 +10,17 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/internal/serial"
+	"github.com/tabonce/tabonce/locks/internal/transient"
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
+
+var errPageLeft = errors.New("the page was left")
+
+var errLifelineLost = errors.New("the browser closed this tab's connection to IndexedDB, as it does when site data is cleared")
 
 // A Client is one tab's use of the log. It is safe for concurrent use.
 type Client struct {
@@ -26,6 +32,7 @@ type Client struct {
 	lastID  uint64
 	session *session // nil while the lifeline is closed
 
+	failures          int // of storage, in a row
 	suspended, frozen bool
 }
 
@@ -85,7 +92,15 @@ func (c *Client) Suspend() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.suspended = true
-	c.close(errors.New("the page was left"))
+	c.close(errPageLeft)
+}
+
+// SuspendWhenIdle is Suspend, as soon as no callback is running.
+func (c *Client) SuspendWhenIdle() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.suspended = true
+	c.closeIfIdle()
 }
 
 // Resume undoes Suspend.
@@ -101,8 +116,15 @@ func (c *Client) Resume() {
 func (c *Client) LoseLifeline() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.close(errors.New("the browser closed this tab's lifeline, as it does when site data is cleared"))
-	c.open()
+	if c.failures++; c.failures >= maxTries && c.session != nil {
+		c.session.fail(transient.Mark(errLifelineLost))
+	}
+	c.close(errLifelineLost)
+	time.AfterFunc(retryPause, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.open()
+	})
 }
 
 // SetFrozen tells the client that its page is about to stop running, or runs again.
@@ -113,7 +135,7 @@ func (c *Client) SetFrozen(frozen bool) {
 		c.session.sync()
 	}
 	c.frozen = frozen
-	c.closeIfFrozen()
+	c.closeIfIdle()
 }
 
 // Wake has the client read the log, which may have been deleted.
@@ -125,11 +147,11 @@ func (c *Client) Wake() {
 	}
 }
 
-// closeIfFrozen releases by closing the lifeline, since a frozen page does not
+// closeIfIdle releases by closing the lifeline, since a frozen page does not
 // hear that its transaction is over, and so would wake no waiter.
-func (c *Client) closeIfFrozen() {
-	if c.frozen && !c.has(held) && !c.has(waiting) {
-		c.close(nil)
+func (c *Client) closeIfIdle() {
+	if (c.suspended || c.frozen && !c.has(waiting)) && !c.has(held) {
+		c.close(errPageLeft)
 	}
 }
 

@@ -21,9 +21,6 @@ const (
 	maxTries, retryPause = 4, 100 * time.Millisecond
 )
 
-// ErrOtherFallback means that the tabs of a browser are not all set to the same fallback.
-var ErrOtherFallback = errors.New(`the tabs of this browser differ in the setting "fallback": one has "local", and another "arbiter"`)
-
 // A session lasts from the opening of a lifeline to its closing.
 type session struct {
 	*Client
@@ -36,7 +33,6 @@ type session struct {
 
 	unwritten      []op
 	syncing, again bool
-	failures       int  // in a row
 	writing        bool // the entry being replayed is this tab's
 
 	joining bool // it has yet to register for this generation
@@ -135,11 +131,11 @@ func (s *session) join(generation string) {
 // register makes the tab active once every other live tab has registered for the
 // same generation. Each writes before it reads, so one of any two sees the other.
 func (s *session) register() {
-	place := Place + s.generation
+	place := wire.LocalPlace + s.generation
 	s.browser.Register(place, func(roster map[string]string, err error) {
 		s.locked(func() {
 			switch {
-			case place != Place+s.generation || s.active:
+			case place != wire.LocalPlace+s.generation || s.active:
 			case err != nil:
 				s.joining = true
 				s.retry(err)
@@ -164,15 +160,15 @@ func (s *session) awaitOthers(place string, roster map[string]string) {
 			case answered:
 			case gone:
 				s.register()
-			case strings.HasPrefix(other, Place):
+			case strings.HasPrefix(other, wire.LocalPlace):
 				s.after(joinRetry, s.register)
 			default:
-				s.fail(ErrOtherFallback)
+				s.fail(wire.ErrOtherFallback)
 			}
 			answered = true
 		}
 		s.browser.Probe(id, func(gone bool) { s.locked(func() { decide(gone) }) })
-		if !strings.HasPrefix(other, Place) {
+		if !strings.HasPrefix(other, wire.LocalPlace) {
 			s.after(3*probePatience, func() { decide(false) }) // it is blocked or frozen
 		}
 		return
@@ -198,8 +194,9 @@ func (s *session) retry(cause error) {
 // fail ends the waiting requests, since storage cannot be used. Releases are tried
 // again, unless the tab holds nothing and can close its lifeline instead.
 func (s *session) fail(cause error) {
+	s.failures = 0
 	err := fmt.Errorf("%w: %w", locks.ErrUnavailable, cause)
-	if errors.Is(cause, ErrOtherFallback) {
+	if errors.Is(cause, wire.ErrOtherFallback) {
 		err = transient.Mark(err) // the other tab may close
 	}
 	for _, t := range s.inOrder() {

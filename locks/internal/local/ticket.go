@@ -64,7 +64,7 @@ func (t *ticket) Release() {
 	if t.phase != releasing {
 		t.withdraw()
 	}
-	if c.closeIfFrozen(); c.session != nil && len(c.session.unwritten) > 0 {
+	if c.closeIfIdle(); c.session != nil && len(c.session.unwritten) > 0 {
 		c.session.sync()
 	}
 }

@@ -134,7 +134,7 @@ func (b *browser) refresh() {
 	if b.locked(func(p *Profile) { moved = b.scope != p.scope }); moved {
 		b.tab.Client.Reconnect()
 	} else {
-		b.tab.Client.Wake()
+		b.tab.Client.Probed()
 	}
 }
 
@@ -165,4 +165,11 @@ func (b *browser) WakeOthers() {
 			}
 		}
 	})
+}
+
+// LoseRoster takes every lifeline off the roster, as a deletion of its database may.
+func (p *Profile) LoseRoster() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	clear(p.roster)
 }

@@ -68,6 +68,13 @@ func (d *Disk) LosePower() {
 	d.current = d.synced.clone()
 }
 
+// Empty deletes everything, and tells no arbiter.
+func (d *Disk) Empty() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	clear(d.current.logs)
+}
+
 // Logs returns the scopes' logs. Their entries' data is not a copy.
 func (d *Disk) Logs() [][]arbiter.Entry {
 	d.mu.Lock()

@@ -33,7 +33,7 @@ type Arbiter struct {
 	origins origins
 	store   Store
 
-	identity identity
+	reportedOtherStore atomic.Int64 // Unix time
 
 	scopes map[ScopeID]*scope // the loop's own
 	census census

@@ -1,11 +1,8 @@
 package arbiter
 
 import (
-	"context"
 	"crypto/rand"
-	"log/slog"
 	"math"
-	"sync/atomic"
 	"time"
 
 	"github.com/tabonce/tabonce/locks/internal/codec"
@@ -16,48 +13,26 @@ var identityLog = ScopeID([]byte("tabonce.store.id"))
 
 const identitySeq = math.MaxInt64
 
-// An identity is a random id by which a browser tells that an arbiter has lost
+// identify reads the store's identity from its log, or makes one and the write that
+// stores it. That is a random id by which a browser tells that an arbiter has lost
 // its store, or does not share one with its replicas.
-type identity struct {
-	id       atomic.Pointer[string]
-	reported atomic.Int64 // Unix time of the last report
+func identify(now time.Time, tail Tail) (id string, writes []Write) {
+	if len(tail.Entries) > 0 {
+		c := codec.Reader(tail.Entries[0].Data)
+		new(header).fields(&c)
+		return string(c.Bytes), nil
+	}
+	id = rand.Text()
+	c := codec.Writer(nil)
+	(&header{entryVersion, 1, uint64(now.UnixMicro())}).fields(&c)
+	return id, []Write{{Scope: identityLog, Append: []Entry{{identitySeq, append(c.Bytes, id...)}}, Weight: Grant}}
 }
 
-// load returns the id, and gives the store one if it has none.
-func (i *identity) load(ctx context.Context, store Store) (string, error) {
-	if id := i.id.Load(); id != nil {
-		return *id, nil
-	}
-	id := rand.Text()
-	var unreadable error
-	err := store.Update(ctx, []Cursor{{Scope: identityLog}}, func(now time.Time, tails []Tail) []Write {
-		if len(tails[0].Entries) > 0 {
-			c := codec.Reader(tails[0].Entries[0].Data)
-			_, unreadable = readHeader(&c)
-			id = string(c.Bytes)
-			return nil
-		}
-		c := codec.Writer(nil)
-		(&header{entryVersion, 1, uint64(now.UnixMicro())}).fields(&c)
-		return []Write{{Scope: identityLog, Append: []Entry{{identitySeq, append(c.Bytes, id...)}}, Weight: Grant}}
-	})
-	if err == nil {
-		err = unreadable
-	}
-	if err == nil {
-		i.id.Store(&id)
-	}
-	return id, err
-}
-
-// forget makes the next load ask the store, which may have been replaced.
-func (i *identity) forget() { i.id.Store(nil) }
-
-// reportOther logs, at most once a minute, that a browser knows another store.
-func (i *identity) reportOther(log *slog.Logger) {
-	if now := time.Now().Unix(); now-i.reported.Load() >= 60 {
-		i.reported.Store(now)
-		log.Error("arbiter: a browser has come from another lock store: either this arbiter has lost its data, " +
+// reportOtherStore logs, at most once a minute, that a browser knows another store.
+func (a *Arbiter) reportOtherStore() {
+	if now := time.Now().Unix(); now-a.reportedOtherStore.Load() >= 60 {
+		a.reportedOtherStore.Store(now)
+		a.cfg.Logger.Error("arbiter: a browser has come from another lock store: either this arbiter has lost its data, " +
 			"or the arbiters behind one address do not share a store; tabs keep their locks, and new grants wait until they agree")
 	}
 }

@@ -47,6 +47,10 @@ func (j *journal) catchUp(now time.Time, tail Tail) error {
 		// The log need not hold renewals, so every tab gets the benefit of the doubt.
 		j.renewAll(j.now)
 		j.heard = j.now
+		// Nor need it show that a tab died together with an arbiter.
+		for _, l := range j.leases {
+			l.absent = l.lifeline
+		}
 	}
 	j.entry, j.weight, j.lastToken = nil, Renewal, j.token
 	return nil

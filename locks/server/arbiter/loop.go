@@ -107,7 +107,7 @@ func (a *Arbiter) dispatch(ctx context.Context, tasks []task) {
 		a.commit(ctx, small)
 	}
 	for _, s := range small {
-		if s.largeLog {
+		if s.postponed {
 			a.commitApart(ctx, s)
 		} else {
 			a.putBack(s)
@@ -144,7 +144,9 @@ func (a *Arbiter) commitApart(ctx context.Context, s *scope) {
 	s.apart = true
 	a.loops.Go(func() {
 		a.largeSlots <- struct{}{}
-		a.commit(ctx, []*scope{s})
+		for again := true; again; again = s.postponed {
+			a.commit(ctx, []*scope{s})
+		}
 		<-a.largeSlots
 		a.inbox.put(task{scope: s.id, returned: true})
 	})
@@ -152,7 +154,7 @@ func (a *Arbiter) commitApart(ctx context.Context, s *scope) {
 
 // putBack ends a scope's batch, and drops it from the cache if no tab is likely to need it.
 func (a *Arbiter) putBack(s *scope) {
-	s.busy, s.apart, s.largeLog = false, false, false
+	s.busy, s.apart = false, false
 	if len(s.queued) == 0 && len(s.seated) == 0 && (len(s.leases) == 0 || !time.Now().Before(s.keepUntil)) {
 		delete(a.scopes, s.id)
 	}
@@ -162,34 +164,35 @@ func (a *Arbiter) putBack(s *scope) {
 func (a *Arbiter) commit(ctx context.Context, scopes []*scope) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	cursors := make([]Cursor, len(scopes))
+	cursors, loading := make([]Cursor, len(scopes), len(scopes)+1), false
 	for i, s := range scopes {
-		cursors[i] = Cursor{s.id, s.seq}
+		cursors[i], s.postponed = Cursor{s.id, s.seq}, false
+		loading = loading || s.seq == 0
+	}
+	if loading { // the store may have been emptied or replaced since the last time
+		cursors = append(cursors, Cursor{Scope: identityLog})
 	}
 	var writes []Write
-	store, err := a.identity.load(ctx, a.store)
-	if err == nil {
-		err = a.store.Update(ctx, cursors, func(now time.Time, tails []Tail) []Write {
-			for i, s := range scopes {
-				if s.largeLog = !s.apart && tails[i].large(); s.largeLog {
-					continue
-				}
-				if w, ok := s.decide(store, now, tails[i]); ok {
-					writes = append(writes, w)
-				}
+	err := a.store.Update(ctx, cursors, func(now time.Time, tails []Tail) []Write {
+		var store string
+		if loading {
+			store, writes = identify(now, tails[len(scopes)])
+		}
+		for i, s := range scopes {
+			if w, ok := s.decide(store, now, tails[i]); ok {
+				writes = append(writes, w)
 			}
-			return writes
-		})
-	}
+		}
+		return writes
+	})
 	if err != nil {
-		a.identity.forget()
 		a.storeErrors.Add(1)
 		a.cfg.Logger.Error("arbiter: the store failed; tabs keep their locks and will retry", "error", err)
 	} else if len(writes) > 0 {
 		a.commits.Add(1)
 	}
 	for _, s := range scopes {
-		if !s.largeLog {
+		if !s.postponed {
 			s.finish(err)
 		}
 	}

@@ -32,7 +32,7 @@ func (s *scope) receive(c *conn, m *wire.Message, nth uint64) {
 	case wire.Gone:
 		s.acceptProof(c, m.Name)
 	case wire.OtherStore:
-		s.arbiter.identity.reportOther(s.arbiter.cfg.Logger)
+		s.arbiter.reportOtherStore()
 	case wire.Release:
 		s.release(c, m)
 	case wire.Query:

@@ -15,7 +15,8 @@ type scope struct {
 	arbiter *Arbiter
 	id      ScopeID
 	journal
-	unreadable error // why the log cannot be replayed
+	store      string // the identity of the store that the journal was read from
+	unreadable error  // why the log cannot be replayed
 
 	seated    map[*conn]struct{}
 	keepUntil time.Time // with nobody seated, when the cache may go
@@ -25,14 +26,13 @@ type scope struct {
 	busy   bool   // it is in a batch
 	queued []task // for its next batch
 
-	apart    bool // it is being decided on a goroutine of its own
-	largeLog bool // its log turned out too long to replay in a shared batch
+	apart     bool // it is being decided on a goroutine of its own
+	postponed bool // its batch must be decided again, apart
 	batch
 }
 
 // A batch is what a scope is deciding, and has yet to announce.
 type batch struct {
-	store     string // its identity
 	tasks     []task
 	addressed []*conn
 	witnessed bool // a tab was heard
@@ -62,18 +62,20 @@ func newScope(a *Arbiter, id ScopeID) *scope {
 
 func (s *scope) large() bool { return s.size() > largeScopeBytes }
 
-// decide runs the batch's tasks on the latest state.
+// decide runs the batch's tasks on the latest state. The store's identity is given
+// whenever the scope is not in the cache.
 func (s *scope) decide(store string, now time.Time, tail Tail) (Write, bool) {
-	s.store = store
+	lostTrack := tail.Whole && s.seq != 0
 	if tail.Whole {
 		// Whatever happened since the cursor is unknown: a resume finds it out.
 		for c := range s.seated {
 			s.dismiss(c, websocket.StatusTryAgainLater)
 		}
-		s.nextDue = time.Time{}
-		if s.seq != 0 { // the store may have been emptied
-			s.arbiter.identity.forget()
-		}
+		s.forget()
+		s.store, s.nextDue = store, time.Time{}
+	}
+	if s.postponed = lostTrack || !s.apart && tail.large(); s.postponed {
+		return Write{}, false
 	}
 	if s.unreadable = s.catchUp(now, tail); s.unreadable != nil {
 		s.arbiter.cfg.Logger.Error("arbiter: a scope cannot be read and is left as it is", "error", s.unreadable)

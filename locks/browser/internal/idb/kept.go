@@ -21,7 +21,7 @@ type Kept struct {
 	Version uint
 	// Seed, if set, gives the database a store, and returns the records that a new
 	// one starts with. If it returns none, tabs that are reopening the database get
-	// their chance first, and then it is asked again.
+	// their chance first, and then it is called with again set.
 	Seed func(again bool) map[string]string
 	// Linger is how long it holds up a deletion, unless Yield is called.
 	Linger time.Duration
