@@ -16,11 +16,18 @@ import (
 
 var (
 	browserLocks = openOnce(browser.Options{
-		Fallback:     browser.Fallback(jsx.GoString(jsx.Get(bridge, "fallback"))),
+		Fallback:     fallback(),
 		ForceArbiter: jsx.Truthy(jsx.Get(bridge, "forceArbiter")),
 	})
 	deviceLocks = openOnce(browser.Options{AcrossDevices: true})
 )
+
+func fallback() browser.Fallback {
+	if setting := jsx.Get(bridge, "fallback"); jsx.Truthy(setting) {
+		return browser.Fallback(jsx.GoString(setting))
+	}
+	return browser.Arbiter
+}
 
 func openOnce(opts browser.Options) func() (*locks.Manager, error) {
 	opts.URL = jsx.GoString(jsx.Get(bridge, "arbiter"))

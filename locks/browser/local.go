@@ -119,3 +119,11 @@ func (p *localProfile) Send(id string, message []byte) {
 	}
 	_, _ = channel.Call("postMessage", jsx.Bytes(message))
 }
+
+// EvictCachedPages sends a message to the channel that the loader keeps open in every page.
+func (*localProfile) EvictCachedPages() {
+	if channel, err := jsx.Global("BroadcastChannel").New("tabonce.evict"); err == nil {
+		_, _ = channel.Call("postMessage", 0)
+		_, _ = channel.Call("close")
+	}
+}

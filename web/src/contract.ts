@@ -80,7 +80,7 @@ export interface Session {
 export type Library = (client: Client) => Session;
 
 export interface Settings {
-  fallback: string;
+  fallback?: string | undefined;
   arbiter: string;
   forceArbiter: boolean;
 }

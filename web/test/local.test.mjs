@@ -143,13 +143,13 @@ describe("the local fallback", { concurrency: 3 }, () => {
   }
 
   test("the error for a missing arbiter names the setting, and a wrong setting is refused", async (t) => {
-    const front = await startFront(server.port, { ...routes, "/tabonce/ws": { status: 404 } });
+    const front = await startFront(server.port, {
+      ...routes,
+      "/disk": pageWith("disk"),
+      "/tabonce/ws": { status: 404 },
+    });
     t.after(front.close);
-    const { page, ask } = await openWith(t, front, "arbiter");
-    await assert.rejects(
-      page.evaluate(() => tabonce.configure({ fallback: "disk" })),
-      /"disk" is neither/,
-    );
-    assert.match(await ask(), /no arbiter is mounted.*set "fallback" to "local"/);
+    assert.match(await (await openWith(t, front, "disk")).ask(), /NotSupportedError.*"disk" is neither/);
+    assert.match(await (await openWith(t, front, "arbiter")).ask(), /no arbiter is mounted.*set "fallback" to "local"/);
   });
 });

@@ -18,6 +18,9 @@ type Browser interface {
 	Sync(w Write, done func(Tail, error))
 	// Send has another tab call Client.Receive. The message may be lost.
 	Send(id string, message []byte)
+	// EvictCachedPages is for when a probe gets no answer. Firefox keeps the lifeline
+	// of a worker whose page is in the back/forward cache.
+	EvictCachedPages()
 }
 
 // A Write extends the log. It is ignored if the log is of another generation.

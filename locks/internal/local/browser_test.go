@@ -137,6 +137,8 @@ func (t *tab) Send(id string, message []byte) {
 	})
 }
 
+func (*tab) EvictCachedPages() {}
+
 func (t *tab) Sync(w Write, done func(Tail, error)) {
 	p := t.profile
 	p.mu.Lock()

@@ -176,9 +176,8 @@ func (s *state) remove(r *request) (granted []*queue.Request[*request]) {
 
 // removeTab goes from the newest request, so that the tab is not granted what it is giving up.
 func (s *state) removeTab(tab string) (granted []*queue.Request[*request]) {
-	ids := sortedIDs(s.requests[tab])
-	for i := len(ids) - 1; i >= 0; i-- {
-		granted = append(granted, s.remove(s.requests[tab][ids[i]])...)
+	for _, id := range slices.Backward(sortedIDs(s.requests[tab])) {
+		granted = append(granted, s.remove(s.requests[tab][id])...)
 	}
 	return granted
 }

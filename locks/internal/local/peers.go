@@ -126,7 +126,7 @@ func (s *session) poll() {
 		if p.needed = false; !p.watching && p.probing.IsZero() {
 			delete(s.peers, tab)
 		} else if !p.watching {
-			s.browser.Send(tab, nil) // Firefox evicts a cached page for a message, but not for a probe that was waiting
+			s.browser.EvictCachedPages()
 		}
 	}
 	if s.watchAll(); s.polling || s.joining || len(s.unwritten) > 0 {

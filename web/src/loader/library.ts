@@ -14,7 +14,7 @@ export const hostKey = Symbol.for("tabonce.host");
 let assets: URL;
 let included: Included;
 let arbiter: URL | undefined;
-let fallback = "arbiter";
+let fallback: string | undefined;
 let forceArbiter = false;
 let host: Host | undefined;
 let library: Library | undefined;
@@ -38,10 +38,7 @@ function absolute(url: string | URL): URL {
 export function configure(config: Config): void {
   if (!inBrowser) return;
   if (host) throw client.error("InvalidStateError", "tabonce.configure() must come before the first use.");
-  const chosen = `${config.fallback ?? fallback}`.trim().toLowerCase();
-  if (chosen !== "arbiter" && chosen !== "local")
-    throw new TypeError(`The fallback "${chosen}" is neither "arbiter" nor "local".`);
-  fallback = chosen;
+  fallback = config.fallback ?? fallback;
   if (config.assets) locate(`${config.assets}`.replace(/\/?$/, "/"), { runtime: included.runtime });
   if (config.arbiter) arbiter = absolute(config.arbiter);
   forceArbiter = config.forceArbiter ?? forceArbiter;

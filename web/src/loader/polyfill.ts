@@ -58,6 +58,13 @@ export function installPolyfill(): void {
   // Go programs look for this, and then speak to the arbiter themselves.
   Object.defineProperty(Object.getPrototypeOf(manager), Symbol.for("tabonce.polyfill"), { value: true });
 
+  // A message here evicts this page from the back/forward cache, where a worker of its own could keep a lock.
+  try {
+    if (globalThis.document) new BroadcastChannel("tabonce.evict").onmessage = () => {};
+  } catch {
+    // Without channels the worker keeps it until the browser evicts the page.
+  }
+
   const owner: object = navigator;
   Object.defineProperties(
     Object.getPrototypeOf(owner),
