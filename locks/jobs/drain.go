@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/tabonce/tabonce/locks"
@@ -49,7 +50,8 @@ type drainTerm struct {
 	fence  *fence
 	handle ItemHandler
 
-	queue   queue  // as of the last step
+	queue   queue // as of the last step, or zero if that found none or another
+	empty   bool
 	item    []byte // the first, if this term has claimed an attempt at it
 	handled bool   // whether it has succeeded, and has yet to be removed
 }
@@ -81,7 +83,7 @@ func (d *drainTerm) run(ctx context.Context) error {
 		case err != nil:
 			return err
 		case d.item == nil:
-			if pause = (backoff{}); d.queue.first == d.queue.next {
+			if pause = (backoff{}); d.empty {
 				d.awaitChange(ctx, enqueued, d.recheck())
 			}
 			continue
@@ -102,11 +104,12 @@ func (d *drainTerm) run(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
+// attempt reports only a failure. Two broadcasts for each item would cost as much as its transaction.
 func (d *drainTerm) attempt(ctx context.Context) (succeeded bool) {
 	a := Attempt{Number: d.queue.attempt, IdempotencyKey: d.queue.idempotencyKey()}
-	err := d.request.run(ctx, a.Number, func(ctx context.Context) error { return d.handle(ctx, d.item, a) })
+	err := d.invoke(ctx, func(ctx context.Context) error { return d.handle(ctx, d.item, a) })
 	d.jobErr = nil // it is an event, and never Drain's error
-	if err == nil || ctx.Err() == nil {
+	if err != nil && ctx.Err() == nil {
 		d.report(ctx, a.Number, err)
 	}
 	return err == nil
@@ -121,13 +124,22 @@ func (d *drainTerm) step(term context.Context) error {
 		ctx = context.WithoutCancel(term) // the work is done, whoever leads by now
 		expected++
 	}
+	keys := []string{queuePrefix + d.key, itemKey(d.key, expected)}
+	if d.queue == (queue{}) { // a queue that is still the same has not been cleared
+		keys = append(keys, removalsKey)
+	}
 	var q queue
 	var item []byte
-	err := transact(ctx, d.store, []string{queuePrefix + d.key, itemKey(d.key, expected), removalsKey}, func(old [][]byte) (writes []Write, err error) {
-		if err := d.fence.check(old[2]); err != nil {
+	err := transact(ctx, d.store, keys, func(old [][]byte) (writes []Write, err error) {
+		if q, err = decodeQueue(old[0]); err != nil {
 			return nil, err
 		}
-		if q, err = decodeQueue(old[0]); err != nil {
+		if len(old) > 2 {
+			err = d.fence.check(old[2])
+		} else if q.id != d.queue.id {
+			err = errOutdated
+		}
+		if err != nil {
 			return nil, err
 		}
 		before := q
@@ -146,13 +158,15 @@ func (d *drainTerm) step(term context.Context) error {
 		}
 		return writes, nil
 	})
-	if err == nil {
-		if q.first == q.next {
-			q = queue{} // the next one starts from zero
-		}
-		d.queue, d.item, d.handled = q, item, false
+	if err != nil && !errors.Is(err, errOutdated) {
+		return err
 	}
-	return err
+	d.empty = err == nil && q.first == q.next
+	if d.empty || err != nil {
+		q = queue{} // the next one starts from zero
+	}
+	d.queue, d.item, d.handled = q, item, false
+	return nil
 }
 
 func discard(heard <-chan Event) {

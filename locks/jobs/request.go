@@ -134,14 +134,19 @@ func (q *request) busy() bool {
 	return busy
 }
 
-// run calls the user's function, within the run timeout.
+// run tells that the user's function starts, and calls it.
 func (q *request) run(ctx context.Context, attempt uint64, fn func(context.Context) error) error {
+	q.emit(Event{Type: Started, Key: q.key, Attempt: attempt})
+	return q.invoke(ctx, fn)
+}
+
+// invoke calls the user's function, within the run timeout.
+func (q *request) invoke(ctx context.Context, fn func(context.Context) error) error {
 	if q.opts.RunTimeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, q.opts.RunTimeout, ErrRunTimeout)
 		defer cancel()
 	}
-	q.emit(Event{Type: Started, Key: q.key, Attempt: attempt})
 	q.jobErr = nil
 	err := protect(func() error { return fn(ctx) })
 	cause := context.Cause(ctx)
