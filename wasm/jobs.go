@@ -77,8 +77,8 @@ func start(id int, args []safejs.Value) {
 func cancel(id int, _ []safejs.Value) {
 	if c := calls[id]; c != nil {
 		c.cancel(errSignal)
-	} else if cancel := inFlight[id]; cancel != nil {
-		cancel(errSignal)
+	} else {
+		cancelInFlight(id)
 	}
 }
 

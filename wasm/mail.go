@@ -5,6 +5,7 @@ package main
 import (
 	"encoding/binary"
 	"math"
+	"sync"
 
 	"github.com/tabonce/tabonce/internal/jsx"
 )
@@ -36,17 +37,26 @@ const letterHead = 24
 
 var (
 	littleEndian = binary.LittleEndian
-	outgoing     []byte
+
+	// mailMu guards outgoing, inFlight and each term's requests. Even in WebAssembly
+	// another goroutine can run in mid-statement, when an allocation starts a collection.
+	mailMu   sync.Mutex
+	outgoing []byte
 )
+
+func flush() {
+	mailMu.Lock()
+	defer mailMu.Unlock()
+	tell(0, jsx.Bytes(outgoing))
+	outgoing = nil
+}
 
 // send has a letter leave once the goroutines that are ready have run.
 func send(l letter) {
+	mailMu.Lock()
+	defer mailMu.Unlock()
 	if outgoing == nil {
-		go func() {
-			packed := jsx.Bytes(outgoing)
-			outgoing = nil
-			tell(0, packed)
-		}()
+		go flush()
 	}
 	var head [letterHead]byte
 	littleEndian.PutUint32(head[0:], l.kind)

@@ -48,8 +48,10 @@ func post(id int, args []safejs.Value) {
 		case l.kind == letterEnqueue:
 			ctx := jobs.WithStart(context.Background(), time.UnixMilli(int64(l.number)))
 			s.runner.StartEnqueue(ctx, name, l.data, func(err error) { answer(l.id, nil, err) })
-		case calls[l.id] != nil && calls[l.id].term != nil:
-			calls[l.id].term.take(l)
+		default:
+			if c := calls[l.id]; c != nil && c.term != nil {
+				c.term.take(l)
+			}
 		}
 	}
 }
@@ -57,12 +59,25 @@ func post(id int, args []safejs.Value) {
 func (s sender) call(name string, l letter) {
 	id, over := l.id, false
 	cancel := s.runner.StartCall(name, l.text, l.data, jobs.CallOptions{Retry: l.number != 0}, func(value []byte, err error) {
+		mailMu.Lock()
 		over = true
 		delete(inFlight, id)
+		mailMu.Unlock()
 		answer(id, value, err)
 	})
+	mailMu.Lock()
+	defer mailMu.Unlock()
 	if !over {
 		inFlight[id] = cancel
+	}
+}
+
+func cancelInFlight(id int) {
+	mailMu.Lock()
+	cancel := inFlight[id]
+	mailMu.Unlock()
+	if cancel != nil {
+		cancel(errSignal)
 	}
 }
 
@@ -94,24 +109,37 @@ func (c *call) serve(ctx context.Context, t *jobs.Term) error {
 
 func (t *term) take(l letter) {
 	number := int(l.number)
-	switch request := t.requests[number]; {
-	case l.kind == letterAccept:
-		t.Accept(func(r *jobs.Request) {
-			lastRequest++
-			t.requests[lastRequest] = r
-			send(letter{letterCall, number, float64(lastRequest), r.Method, r.Args})
-		})
-	case l.kind == letterMessage:
+	switch l.kind {
+	case letterAccept:
+		t.Accept(func(r *jobs.Request) { send(letter{letterCall, number, float64(t.keep(r)), r.Method, r.Args}) })
+	case letterMessage:
 		if err := t.Publish(l.data); err != nil {
 			tell(number, newsFailed, failure(err))
 		}
-	case request != nil:
-		delete(t.requests, number)
-		var err error
-		if l.kind == letterThrown {
-			err = &jobs.MethodError{Name: l.text, Message: string(l.data)}
-		}
-		request.Reply(l.data, err)
+	default:
+		t.reply(number, l)
+	}
+}
+
+func (t *term) keep(r *jobs.Request) (number int) {
+	mailMu.Lock()
+	defer mailMu.Unlock()
+	lastRequest++
+	t.requests[lastRequest] = r
+	return lastRequest
+}
+
+func (t *term) reply(number int, l letter) {
+	mailMu.Lock()
+	request := t.requests[number]
+	delete(t.requests, number)
+	mailMu.Unlock()
+	switch {
+	case request == nil:
+	case l.kind == letterThrown:
+		request.Reply(nil, &jobs.MethodError{Name: l.text, Message: string(l.data)})
+	default:
+		request.Reply(l.data, nil)
 	}
 }
 

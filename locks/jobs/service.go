@@ -61,6 +61,7 @@ type leadership struct {
 	termID
 	Leader
 	gone   bool         // its lock is free
+	heard  bool         // whether a frame has come since awaitSilence last looked
 	begun  uint64       // this tab's last call that it began, once it resigns
 	ticket locks.Ticket // the request for its lock; only calls put off with Later use it
 }
@@ -199,8 +200,10 @@ func (s *service) follow(term termID, who Leader) {
 
 func (s *service) fromLeader(term termID, f frame) {
 	l := s.leader
-	switch {
-	case l == nil || l.termID != term:
+	if l == nil || l.termID != term {
+		return
+	}
+	switch l.heard = true; {
 	case f.kind == frameMessage:
 		for _, listener := range s.listeners {
 			if listener.OnMessage != nil {
@@ -264,31 +267,38 @@ func (s *service) awaitEnd(l *leadership) {
 	l.ticket = s.locks.Backend().Enqueue(ask, func(e locks.Event) {
 		switch e.Type {
 		case locks.Granted:
-			s.after(0, l, func() { l.gone = true })
-			s.after(lastWords, l, func() {
-				s.remember(l)
-				s.lose(true)
-			})
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			l.gone = true
+			s.awaitSilence(l)
 		case locks.Ended:
 			s.after(time.Second, l, func() { s.mu.Later(func() { s.awaitEnd(l) }) })
 		}
 	})
 }
 
+// awaitSilence gives up a leader that has gone once no more of its messages arrive.
+func (s *service) awaitSilence(l *leadership) {
+	l.heard = false
+	s.after(lastWords, l, func() {
+		if l.heard {
+			s.awaitSilence(l)
+			return
+		}
+		s.remember(l)
+		s.lose(true)
+	})
+}
+
 // after calls fn, with the mutex locked, if l still leads by then.
 func (s *service) after(d time.Duration, l *leadership, fn func()) {
-	call := func() {
+	time.AfterFunc(d, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.leader == l {
 			fn()
 		}
-	}
-	if d == 0 {
-		call()
-	} else {
-		time.AfterFunc(d, call)
-	}
+	})
 }
 
 func (l *leadership) withdraw() {

@@ -153,6 +153,18 @@ for (const [backend, origin] of [
       assert.deepEqual([...tabs[0].errors, ...tabs[1].errors], []);
     });
 
+    test("large messages go on arriving while Go collects garbage", async (t) => {
+      const [a, b] = await open(t, 2);
+      await a.evaluate(serve, "first");
+      const lengths = await b.evaluate(async () => {
+        const lengths = [];
+        tabonce.subscribe("service", ({ length }) => lengths.push(length));
+        for (let i = 0; i < 20; i++) await tabonce.call("service", "sayBig", [2e6]);
+        return lengths;
+      });
+      assert.deepEqual(lengths, Array(20).fill(2e6));
+    });
+
     for (const [how, end] of Object.entries({
       "is stopped": (tab) => tab.evaluate(() => stop.abort() ?? serving),
       "is closed": (tab) => tab.close(),
