@@ -37,6 +37,7 @@ function listen() {
 for (const [backend, origin] of [
   ["native", "secure"],
   ["server", "insecure"],
+  ["local", "local"],
 ]) {
   describe(backend, { concurrency: 3 }, () => {
     async function open(t, count, routes) {
