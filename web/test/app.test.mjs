@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import react from "@vitejs/plugin-react";
@@ -12,6 +12,9 @@ import { createBackEnd } from "../../examples/chat/server.js";
 import { freePort, origins, root, startFront, tempDir, waitFor } from "./harness/index.mjs";
 import { crash, setLifecycle, setUpRig, storedText } from "./helpers/rig.mjs";
 import { example, installPackage, sh } from "./install/steps.mjs";
+
+// Or Vite's preview would set it to production, which turns off StrictMode and hot reloading.
+process.env.NODE_ENV = "development";
 
 const rig = setUpRig();
 const home = tempDir();
@@ -59,7 +62,7 @@ let built;
 
 /** Three tabs that alice has signed in to. */
 async function openApp(t, origin, backEndSettings) {
-  built ??= sh(home, `node "${root}/node_modules/vite/bin/vite.js" build`);
+  built ??= sh(home, `node "${root}/node_modules/vite/bin/vite.js" build`, { NODE_ENV: "production" });
   await built;
   const backEnd = createBackEnd(backEndSettings);
   await once(backEnd.server.listen(0, "127.0.0.1"), "listening");
@@ -251,7 +254,8 @@ describe("the hooks", () => {
     await shows(b, "one: 1 false false false");
 
     const file = join(home, "react/hooks.jsx");
-    writeFileSync(file, readFileSync(file, "utf8").replace("first", "edited"));
+    writeFileSync(join(home, "edited"), readFileSync(file, "utf8").replace("first", "edited"));
+    renameSync(join(home, "edited"), file); // so that Vite never reads half of it
     await shows(a, "edited one: 1");
     await shows(b, "edited one: 1");
     assert.match(await a.evaluate(() => renders[0]), /^first/, "the page was not reloaded");
