@@ -20,11 +20,20 @@ async function reportOf(go, file) {
 
 test("a program does the same under both compilers", async () => {
   await import(join(await sh(root, "go env GOROOT"), "lib/wasm/wasm_exec.js"));
-  const expected = await reportOf(new Go(), await buildGo(probe, { wasm: true }));
+  const { random: _, ...expected } = await reportOf(new Go(), await buildGo(probe, { wasm: true }));
 
   const [wasm, glue] = ["probe.wasm", "glue.mjs"].map((name) => join(tempDir(), name));
   await sh(root, `bin/tools/tinygo -o "${wasm}" ${probe}`);
   await build({ entryPoints: [join(root, "web/src/runtime/tinygo.ts")], bundle: true, format: "esm", outfile: glue });
-  assert.deepEqual(await reportOf((await import(glue)).tinyGo(Reflect), wasm), expected);
+  const { tinyGo } = await import(glue);
+  const { random, ...report } = await reportOf(tinyGo(Reflect), wasm);
+  assert.deepEqual(report, expected);
   assert.equal(expected.heap, 0);
+
+  // Ids are made of these numbers, so every bit must vary, and no two tabs may share one.
+  const { random: others } = await reportOf(tinyGo(Reflect), wasm);
+  const draws = [...random, ...others].map((hex) => BigInt(`0x${hex}`));
+  const varying = draws.reduce((bits, draw) => bits | (draw ^ draws[0]), 0n);
+  assert.equal(varying, 2n ** 64n - 1n);
+  assert.equal(new Set(draws).size, draws.length);
 });

@@ -57,14 +57,22 @@ test("this is the small build, and all that a page fetches is at most 200 kB", a
   assert.ok(sizes.reduce((sum, size) => sum + size) <= 200_000);
 });
 
-for (const origin of ["secure", "insecure"]) {
+test("calls that waited for the database to open keep their order", async (t) => {
+  const tab = await rig.tab(t, (await rig.site(t)).secure);
+  const values = await tab.evaluate(() =>
+    Promise.all([1, 2, 3].map(async (n) => (await tabonce.once("key", () => n)).value)),
+  );
+  assert.deepEqual(values, [1, 1, 1]);
+});
+
+for (const origin of ["secure", "insecure", "local"]) {
   describe(`on the ${origin} origin`, { concurrency: 2 }, () => {
     test("memory and references stay flat, and then the tab is idle", async (t) => {
       const tab = await spiedTab(t, origin);
       await tab.evaluate(work, 200);
       const before = await tab.evaluate(() => goMemory.buffer.byteLength);
       await tab.evaluate(work, 400);
-      // The memory grows by doubling, and a large value can find the free space in pieces.
+      // The memory grows by half at a time, and a large value can find the free space in pieces.
       assert.ok((await tab.evaluate(() => goMemory.buffer.byteLength)) <= Math.min(2 * before, 32e6));
       // Each round makes seven or more.
       assert.ok((await liveRequests(tab)) < 600);
@@ -93,7 +101,17 @@ for (const origin of ["secure", "insecure"]) {
         const followers = many(200, () => tabonce.once("queue", () => "once"));
         await until(async () => (await navigator.locks.query()).pending.length >= 500);
         pass("hold end");
+
+        const ending = new AbortController();
+        const { signal } = ending;
+        tabonce.serve("service", { signal }, () => ({ echo: (value) => value }));
+        const echoes = await many(200, (i) => tabonce.call("service", "echo", [i]));
+        await many(200, (i) => tabonce.enqueue("outbox", i));
+        let handled = 0;
+        await tabonce.drain("outbox", { signal }, () => ++handled === 20 && ending.abort());
         return [
+          echoes.at(-1),
+          handled,
           (await queued).length,
           (await followers).filter(({ ran }) => ran).length,
           await nest(1000).then(({ ran }) => ran),
@@ -101,7 +119,7 @@ for (const origin of ["secure", "insecure"]) {
           (await outcome(tabonce.ifFree("throws", () => Promise.reject(new Error("x".repeat(1e6)))))).message.length,
         ];
       });
-      assert.deepEqual(results, [500, 1, true, 1e7 + 2002, 1e6]);
+      assert.deepEqual(results, [199, 20, 500, 1, true, 1e7 + 2002, 1e6]);
       const room = await tab.evaluate(() => stackRoom);
       t.diagnostic(`${room} bytes of stack to spare`);
       assert.ok(room > 4000 && room < 16_000, "raise default-stack-size in tools/tinygo/target.json");

@@ -1,6 +1,7 @@
 //go:build js
 
-// Probe reports what the parts of Go that tools/tinygo replaces do. Both compilers must give the same report.
+// Probe reports what the parts of Go that tools/tinygo replaces do. Both compilers must give the
+// same report, but for its random numbers.
 package main
 
 import (
@@ -20,6 +21,7 @@ import (
 func main() {
 	js.Global().Call("report", map[string]any{
 		"formats": formats(), "exceptions": exceptions(), "nested events": nestedEvents(), "timers": timers(), "heap": heap(),
+		"waiters": waiters(), "random": random(),
 	})
 	select {}
 }
@@ -73,18 +75,56 @@ func timers() []any {
 	}
 }
 
+// waiters gives what each goroutine got, of those that waited in turn on one channel. Some leave early.
+func waiters() []any {
+	got, values, leave := make([]any, 7), make(chan int), make(chan bool)
+	steps := make(chan bool, len(got))
+	for i := range got {
+		go func() {
+			stop := leave
+			if i%3 != 0 {
+				stop = nil
+			}
+			steps <- true
+			select {
+			case got[i] = <-values:
+			case <-stop:
+			}
+			steps <- true
+		}()
+		<-steps
+	}
+	close(leave)
+	for value := range 4 {
+		values <- value
+	}
+	for range got {
+		<-steps
+	}
+	return got
+}
+
+// random draws as the library does for its ids.
+func random() []any {
+	draws := make([]any, 64)
+	for i := range draws {
+		draws[i] = fmt.Sprintf("%016x", rand.Uint64())
+	}
+	return draws
+}
+
 // heap counts objects that were damaged while others of every size came and went.
 func heap() (damaged int) {
-	random := rand.New(rand.NewPCG(1, 2))
+	seeded := rand.New(rand.NewPCG(1, 2))
 	live := make([][]byte, 250)
 	for round := range 20_000 {
-		i := random.IntN(len(live))
+		i := seeded.IntN(len(live))
 		if !bytes.Equal(live[i], bytes.Repeat([]byte{byte(i + 1)}, len(live[i]))) {
 			damaged++
 		}
 		// Only a pointer into the middle keeps it.
-		whole := bytes.Repeat([]byte{byte(i + 1)}, 1+random.IntN(1<<random.IntN(18)))
-		live[i] = whole[random.IntN(len(whole)):]
+		whole := bytes.Repeat([]byte{byte(i + 1)}, 1+seeded.IntN(1<<seeded.IntN(18)))
+		live[i] = whole[seeded.IntN(len(whole)):]
 		if round%1000 == 0 {
 			runtime.GC()
 		}
