@@ -3,9 +3,7 @@ package bundle
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -34,22 +32,18 @@ func (s Source) Demo(ctx context.Context) (Files, error) {
 	return files, err
 }
 
-// samples cuts the code that the cards show out of the files that are tested.
+// samples reads the code that the cards show, less a first line that only our build needs.
 func (s Source) samples() ([]byte, error) {
 	samples := map[string]map[string]string{}
 	for _, job := range []string{"report", "cache", "orders"} {
 		samples[job] = map[string]string{}
-		region := regexp.MustCompile(`(?ms)^([ \t]*)// #region ` + job + `\r?\n(.*?)\s*// #endregion`)
-		for language, file := range map[string]string{"go": "wasm/demo/" + job + ".go", "js": "web/demo/samples.js"} {
-			source, err := os.ReadFile(s.path(file))
+		for language, folder := range map[string]string{"go": "internal/demo/samples/", "js": "web/demo/samples/"} {
+			source, err := os.ReadFile(s.path(folder + job + "." + language))
 			if err != nil {
 				return nil, err
 			}
-			m := region.FindStringSubmatch(string(source))
-			if m == nil {
-				return nil, fmt.Errorf("%s has no region %s", file, job)
-			}
-			samples[job][language] = strings.ReplaceAll("\n"+m[2], "\n"+m[1], "\n")[1:]
+			_, code, _ := strings.Cut(string(source), "\n")
+			samples[job][language] = strings.TrimSpace(code)
 		}
 	}
 	return json.Marshal(samples)

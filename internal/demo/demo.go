@@ -5,9 +5,9 @@ package demo
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
-	"sync"
 )
 
 const policy = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; connect-src 'self'; " +
@@ -25,20 +25,18 @@ type Config struct {
 type Demo struct {
 	*http.ServeMux
 	io.Closer
+	api   map[string]http.Handler
+	rooms rooms
 	lines lines
-
-	mu    sync.Mutex // guards the rooms and all that is in them
-	rooms map[string]*room
 }
 
 // Open starts the demo.
 func Open(ctx context.Context, cfg Config) (*Demo, error) {
-	d := &Demo{ServeMux: http.NewServeMux(), rooms: map[string]*room{}}
-	reports, err := d.openReports(ctx, cfg)
+	db, err := openDatabase(ctx, cfg)
 	if err != nil {
 		return nil, err
 	}
-	d.Closer = reports
+	d := &Demo{ServeMux: http.NewServeMux(), Closer: db, api: newAPI(db), rooms: rooms{query: db.query, byName: map[string]*room{}}}
 	d.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
 		cfg.Page.ServeHTTP(w, r)
@@ -46,14 +44,7 @@ func Open(ctx context.Context, cfg Config) (*Demo, error) {
 	d.HandleFunc("GET /demo/feed", d.feed)
 	d.HandleFunc("GET /demo/room", d.show)
 	d.Handle("/demo/arbiter", d.lines.to(cfg.Arbiter))
-	for tally, handler := range map[string]http.Handler{
-		"cache/fetch": d.executes(rates), "cache/whole": d.executes(rates),
-		"orders/poll":   d.executes(orders),
-		"document/read": d.executes(document), "document/write": d.executes(document),
-		"report/none": reports.plain, "report/lock": reports.plain,
-		"report/marker": reports.plain, "report/marker-crash": reports.plain,
-		"report/all": reports.keyed, "report/all-crash": reports.keyed,
-	} {
+	for tally, handler := range d.api {
 		d.Handle("POST /demo/api/"+tally, d.counted(tally, handler))
 	}
 	return d, nil
@@ -61,22 +52,21 @@ func Open(ctx context.Context, cfg Config) (*Demo, error) {
 
 // show answers with all that the server knows of a room.
 func (d *Demo) show(w http.ResponseWriter, r *http.Request) {
-	d.mu.Lock()
-	var state update
-	if room := d.rooms[r.URL.Query().Get("room")]; room != nil {
-		state = update{room: room, Notes: room.history}
+	if room := d.findRoom(w, r, r.URL.Query().Get("room")); room != nil {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(d.rooms.describe(room))
 	}
-	data := encode(state)
-	d.mu.Unlock()
-	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(data)
 }
 
-// with calls change on the named room, and shows the result to its tabs.
-func (d *Demo) with(name string, change func(*room)) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	r := d.room(name)
-	change(r)
-	r.publish()
+// findRoom returns the named room, or answers with the reason and returns nil.
+func (d *Demo) findRoom(w http.ResponseWriter, r *http.Request, name string) *room {
+	if name == "" || len(name) > maxName {
+		http.Error(w, fmt.Sprintf("the request must name a room, in at most %d bytes", maxName), http.StatusBadRequest)
+		return nil
+	}
+	room, err := d.rooms.find(r.Context(), name)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+	}
+	return room
 }

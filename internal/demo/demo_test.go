@@ -16,7 +16,7 @@ import (
 )
 
 // The tests in web/test drive the demo on SQLite.
-func TestReportsWorkOnPostgreSQL(t *testing.T) {
+func TestReportsAndCountsWorkOnPostgreSQL(t *testing.T) {
 	pg, err := pgtest.Start(t.Context())
 	require.NoError(t, err)
 	defer pg.Close()
@@ -24,7 +24,7 @@ func TestReportsWorkOnPostgreSQL(t *testing.T) {
 	require.NoError(t, err)
 	d, err := demo.Open(t.Context(), demo.Config{Postgres: url})
 	require.NoError(t, err)
-	defer d.Close()
+	defer func() { _ = d.Close() }()
 
 	report := func(level, day string) string {
 		body := strings.NewReader(`{"day":"` + day + `"}`)
@@ -38,4 +38,11 @@ func TestReportsWorkOnPostgreSQL(t *testing.T) {
 	assert.Contains(t, report("all", "2030-01-31"), "Report 1,")
 	assert.Contains(t, report("none", "2030-01-31"), "Report 2,")
 	assert.Contains(t, report("none", "tomorrow"), "the body must be")
+
+	require.NoError(t, d.Close())
+	d, err = demo.Open(t.Context(), demo.Config{Postgres: url})
+	require.NoError(t, err)
+	w := httptest.NewRecorder()
+	d.ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/demo/room?room=room", nil))
+	assert.Contains(t, w.Body.String(), `"report/all":{"triggers":0,"requests":2,"executions":1,`)
 }

@@ -2,34 +2,39 @@ package demo
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"net/http"
-	"net/url"
+	"slices"
 	"time"
 
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
-
-	"github.com/tabonce/tabonce/internal/demo/dials"
 )
 
 const (
 	maxMessage = 2 << 10
-	maxName    = 512
 	maxTabs    = 64
+	maxCut     = 60 // seconds
 	backlog    = 512
+
+	// network is the row of a tab's timeline that shows a cut. The tab reports the others.
+	network = "network"
 )
+
+var jobs = []string{"report", "cache", "orders", "thief", "read", "write"}
 
 // An action is a message from a tab. One of its fields is set.
 type action struct {
-	Note    *note           `json:"note"`
-	Trigger string          `json:"trigger"` // a tally
-	Dials   json.RawMessage `json:"dials"`   // those to change
-	Command string          `json:"command"` // for every tab
-	Fail    string          `json:"fail"`    // a job
-	Cut     int             `json:"cut"`     // seconds
-	Reset   bool            `json:"reset"`
+	Doing    map[string]string `json:"doing"` // all that the tab does now, by job
+	Event    *event            `json:"event"`
+	Trigger  string            `json:"trigger"`  // a tally
+	Settings json.RawMessage   `json:"settings"` // those to change
+	NextDay  bool              `json:"nextDay"`
+	Command  string            `json:"command"` // for every tab
+	Toggle   string            `json:"toggle"`  // a fault, to arm or disarm
+	Cut      int               `json:"cut"`     // seconds
+	Reset    bool              `json:"reset"`
 }
 
 // feed is a tab's line to its room. It is a WebSocket because browsers allow
@@ -38,6 +43,10 @@ func (d *Demo) feed(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	if len(r.URL.RawQuery) > 4*maxName {
 		http.Error(w, "the names are too long", http.StatusBadRequest)
+		return
+	}
+	room := d.findRoom(w, r, query.Get("room"))
+	if room == nil {
 		return
 	}
 	ws, err := websocket.Accept(w, r, nil)
@@ -49,17 +58,16 @@ func (d *Demo) feed(w http.ResponseWriter, r *http.Request) {
 	ctx, drop := context.WithCancel(r.Context())
 	defer drop()
 
-	name := query.Get("room")
-	t := &tab{ID: query.Get("tab"), Name: query.Get("name"), Client: query.Get("client"), Polling: query.Get("polling") == "true"}
+	t := &tab{ID: query.Get("tab"), Name: query.Get("name"), Client: query.Get("client"), Doing: map[string]span{}}
 	t.outbox, t.drop = make(chan []byte, backlog), drop
-	d.with(name, func(r *room) {
-		if len(r.Tabs) < maxTabs {
-			r.join(t)
-		} else {
+	d.rooms.change(room, func() {
+		if len(room.Tabs) >= maxTabs {
 			drop()
+		} else if room.join(t); d.lines.isCut(t.ID) {
+			room.setActivity(t, network, "cut")
 		}
 	})
-	defer d.with(name, func(r *room) { r.leave(t) })
+	defer d.rooms.change(room, func() { room.leave(t) })
 	go func() {
 		defer drop()
 		for {
@@ -67,7 +75,7 @@ func (d *Demo) feed(w http.ResponseWriter, r *http.Request) {
 			if wsjson.Read(ctx, ws, &a) != nil {
 				return
 			}
-			d.with(name, func(r *room) { d.act(name, r, t, a) })
+			d.rooms.change(room, func() { d.act(room, t, a) })
 		}
 	}()
 	for {
@@ -82,30 +90,40 @@ func (d *Demo) feed(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (d *Demo) act(name string, r *room, t *tab, a action) {
+func (d *Demo) act(r *room, t *tab, a action) {
 	switch {
-	case a.Note != nil:
-		r.note(t, *a.Note)
-	case d.counts(a.Trigger):
+	case a.Doing != nil:
+		for _, job := range jobs {
+			r.setActivity(t, job, a.Doing[job])
+		}
+	case a.Event != nil:
+		r.log(t, *a.Event)
+	case d.api[a.Trigger] != nil:
 		r.tally(a.Trigger).Triggers++
-	case a.Dials != nil:
-		_ = json.Unmarshal(a.Dials, &r.Dials)
-	case a.Fail == "cache" || a.Fail == "report" || a.Fail == "orders":
-		r.Failing[a.Fail] = true
-	case a.Cut > 0 && !t.Cut:
-		t.Cut = true
-		d.lines.cut(t.ID, time.Duration(min(a.Cut, 60))*time.Second, func() { d.with(name, func(*room) { t.Cut = false }) })
+	case a.Settings != nil:
+		_ = json.Unmarshal(a.Settings, &r.Settings)
+	case a.NextDay:
+		r.Settings.Days++
+	case slices.Contains(faults, a.Toggle):
+		r.Armed[a.Toggle] = !r.Armed[a.Toggle]
+	case a.Cut > 0 && !d.lines.isCut(t.ID):
+		d.cut(r, t, min(a.Cut, maxCut))
 	case a.Reset:
-		r.Dials, r.history, r.news.Restart = dials.Safe(), nil, true
-		r.Dials.Round = rand.Text()[:6]
-		clear(r.Tallies)
-		clear(r.Failing)
+		r.reset()
 	}
 	r.news.Command = a.Command
 }
 
-// counts reports whether the API has a tally of that name.
-func (d *Demo) counts(tally string) bool {
-	_, pattern := d.Handler(&http.Request{Method: http.MethodPost, URL: &url.URL{Path: "/demo/api/" + tally}})
-	return pattern == "POST /demo/api/"+tally
+// cut keeps a tab from the API and the arbiter. Its feed stays, to show what it does meanwhile.
+func (d *Demo) cut(r *room, t *tab, seconds int) {
+	r.setActivity(t, network, "cut")
+	r.log(t, event{Job: network, Kind: "cut", Detail: fmt.Sprintf("%d s", seconds)})
+	d.lines.cut(t.ID, time.Duration(seconds)*time.Second, func() {
+		d.rooms.change(r, func() {
+			if t := r.tab(t.ID); t != nil { // it may have gone, or joined anew
+				r.setActivity(t, network, "")
+				r.log(t, event{Job: network, Kind: "restored"})
+			}
+		})
+	})
 }

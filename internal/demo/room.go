@@ -1,95 +1,72 @@
 package demo
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"slices"
 	"strconv"
 	"time"
 
-	"github.com/tabonce/tabonce/internal/demo/dials"
+	"github.com/tabonce/tabonce/internal/demo/settings"
 )
 
-const (
-	maxRooms = 1000 // without tabs; those with tabs are bounded by their sockets
-	maxNotes = 400
-)
-
-var colours = []string{"Amber", "Teal", "Violet", "Rose", "Sky", "Lime", "Coral", "Slate"}
+// The page has a colour for each of these.
+var tabNames = []string{"Amber", "Teal", "Violet", "Rose", "Sky", "Lime", "Coral", "Slate", "Plum", "Cocoa", "Indigo", "Olive"}
 
 // A room is what one visitor's tabs on one back end have in common.
 type room struct {
-	Dials   dials.Dials       `json:"dials"`
-	Tabs    []*tab            `json:"tabs"`
-	Tallies map[string]*tally `json:"tallies"`
-	Failing map[string]bool   `json:"failing"` // jobs whose next request fails
+	durable
+	Tabs  []*tab          `json:"tabs"`
+	Armed map[string]bool `json:"armed"` // the faults that wait for a request
 
-	history []note
+	name    string
+	stored  string // durable, as the database has it
+	history history
 	news    update // what publish has yet to send
 	named   int
 	used    time.Time
 }
 
+// durable is the part of a room that outlives the server.
+type durable struct {
+	Version  int               `json:"version"`
+	Settings settings.Settings `json:"settings"`
+	Tallies  map[string]*tally `json:"tallies"`
+}
+
+// A tally is the server's count for one variant of a job.
+type tally struct {
+	Triggers   int `json:"triggers"`   // times that a tab wanted the job done
+	Requests   int `json:"requests"`   // that reached the server
+	Executions int `json:"executions"` // that it carried out
+	Peak       int `json:"peak"`       // most requests at one time
+	active     int
+}
+
 type tab struct {
-	ID      string `json:"id"`
-	Name    string `json:"name"`
-	Client  string `json:"client"`  // its clientId in snapshots
-	Polling bool   `json:"polling"` // it leads, or is in line to
-	Leading bool   `json:"leading"`
-	Cut     bool   `json:"cut"`
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	Client string `json:"client"` // its clientId in snapshots
+	// Doing has the spans that are still open, by job.
+	Doing map[string]span `json:"doing"`
 
 	outbox chan []byte
 	drop   func()
 }
 
-// A tally is the server's count for one variant of a job.
-type tally struct {
-	Triggers   int            `json:"triggers"`   // times that a tab wanted the job done
-	Requests   int            `json:"requests"`   // that reached the server
-	Executions int            `json:"executions"` // that it carried out
-	Peak       int            `json:"peak"`       // most requests at one time
-	ByTab      map[string]int `json:"byTab"`      // requests, for the tabs now open
-	active     int
-}
-
-// A note is something that happened in a tab.
-type note struct {
-	At     int64  `json:"at"`
-	Tab    string `json:"tab"` // its name
-	Job    string `json:"job"`
-	Kind   string `json:"kind"`
-	Detail string `json:"detail"`
-}
-
 // An update is a message to a tab.
 type update struct {
 	*room
-	Notes   []note `json:"notes,omitempty"`
-	Restart bool   `json:"restart,omitempty"` // Notes replace those that the tab has
+	history
+	Now     int64  `json:"now"`
+	Restart bool   `json:"restart,omitempty"` // the history replaces that which the tab has
 	Command string `json:"command,omitempty"`
 }
 
-func (d *Demo) room(name string) *room {
-	if d.rooms[name] == nil {
-		d.evict()
-		d.rooms[name] = &room{Dials: dials.Safe(), Tallies: map[string]*tally{}, Failing: map[string]bool{}}
-	}
-	d.rooms[name].used = time.Now()
-	return d.rooms[name]
-}
-
-func (d *Demo) evict() {
-	if len(d.rooms) < maxRooms {
-		return
-	}
-	var oldest *room
-	var name string
-	for n, r := range d.rooms {
-		if len(r.Tabs) == 0 && (oldest == nil || r.used.Before(oldest.used)) {
-			oldest, name = r, n
-		}
-	}
-	if oldest != nil {
-		delete(d.rooms, name)
+func newRoom(name string) *room {
+	return &room{
+		durable: durable{Version: roomVersion, Settings: settings.Default(), Tallies: map[string]*tally{}},
+		Tabs:    []*tab{}, Armed: map[string]bool{}, name: name,
 	}
 }
 
@@ -102,7 +79,7 @@ func (r *room) tab(id string) *tab {
 
 func (r *room) tally(name string) *tally {
 	if r.Tallies[name] == nil {
-		r.Tallies[name] = &tally{ByTab: map[string]int{}}
+		r.Tallies[name] = &tally{}
 	}
 	return r.Tallies[name]
 }
@@ -113,49 +90,54 @@ func (r *room) join(t *tab) {
 		old.drop()
 		r.leave(old)
 	}
-	for t.Name == "" || slices.ContainsFunc(r.Tabs, func(other *tab) bool { return other.Name == t.Name }) {
-		if t.Name = colours[r.named%len(colours)]; r.named >= len(colours) {
-			t.Name += " " + strconv.Itoa(r.named/len(colours)+1)
+	for tries := 0; t.Name == "" || slices.ContainsFunc(r.Tabs, func(other *tab) bool { return other.Name == t.Name }); tries++ {
+		if t.Name = "Tab " + strconv.Itoa(tries+1); tries < len(tabNames) {
+			t.Name = tabNames[r.named%len(tabNames)]
+			r.named++
 		}
-		r.named++
 	}
 	r.Tabs = append(r.Tabs, t)
-	t.send(encode(update{room: r, Notes: r.history, Restart: true}))
-	r.note(t, note{Kind: "opened"})
+	t.send(r.whole())
+	r.log(t, event{Kind: "joined"})
 }
 
 func (r *room) leave(t *tab) {
 	if r.tab(t.ID) != t {
 		return
 	}
-	r.Tabs = slices.DeleteFunc(r.Tabs, func(other *tab) bool { return other == t })
-	for _, tally := range r.Tallies {
-		delete(tally.ByTab, t.Name)
+	for job := range t.Doing {
+		r.setActivity(t, job, "")
 	}
-	r.note(t, note{Kind: "closed"})
+	r.Tabs = slices.DeleteFunc(r.Tabs, func(other *tab) bool { return other == t })
+	r.log(t, event{Kind: "left"})
 }
 
-func (r *room) note(t *tab, n note) {
-	n.At, n.Tab = time.Now().UnixMilli(), t.Name
-	r.history = append(r.history[max(0, len(r.history)+1-maxNotes):], n)
-	r.news.Notes = append(r.news.Notes, n)
-	if n.Job != "orders" {
-		return
-	}
-	switch n.Kind {
-	case "waiting":
-		t.Polling = true
-	case "started", "tookOver":
-		for _, other := range r.Tabs {
-			other.Leading = other == t
+// fire disarms a fault, and reports whether it was armed.
+func (r *room) fire(fault string) bool {
+	defer delete(r.Armed, fault)
+	return r.Armed[fault]
+}
+
+func (r *room) reset() {
+	r.Settings, r.history, r.news.Restart = settings.Default(), history{}, true
+	r.Settings.Round = rand.Text()[:6]
+	clear(r.Tallies)
+	clear(r.Armed)
+	for _, t := range r.Tabs {
+		for job, open := range t.Doing {
+			open.From = now()
+			t.Doing[job] = open
 		}
-	case "lost", "stopped":
-		t.Leading, t.Polling = false, n.Kind == "lost"
 	}
+}
+
+// whole returns the update for a tab that knows nothing yet.
+func (r *room) whole() []byte {
+	return encode(update{room: r, history: r.history, Now: now(), Restart: true})
 }
 
 func (r *room) publish() {
-	r.news.room = r
+	r.news.room, r.news.Now = r, now()
 	message := encode(r.news)
 	r.news = update{}
 	for _, t := range r.Tabs {

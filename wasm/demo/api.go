@@ -3,21 +3,35 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"net/url"
 	"strings"
-	"time"
 
 	"github.com/tabonce/tabonce/internal/jsx"
 )
 
-const (
-	statusConflict = 409
-	retryDelay     = time.Second
+const statusConflict = 409
+
+var (
+	errInFlight    = errors.New("another browser is making this report")
+	errUnreachable = errors.New("the server cannot be reached")
 )
 
-var errInFlight = errors.New("another browser is making this report")
+// An answer is the body of the API's response.
+type answer struct {
+	Text string `json:"text"`
+	By   string `json:"by"`   // the tab that asked
+	Hang bool   `json:"hang"` // the visitor wants this job to hang
+}
+
+// parseAnswer gives the zero answer for nil, which stands for no value.
+func parseAnswer(body []byte) (a answer) {
+	_ = json.Unmarshal(body, &a)
+	return a
+}
 
 // api calls the demo's server. It uses fetch, for net/http would triple the download.
 type api struct{ room, tab string }
@@ -27,13 +41,7 @@ func (a api) call(ctx context.Context, tally string) ([]byte, error) {
 }
 
 func (a api) createReport(ctx context.Context, tally, day, idempotencyKey string) ([]byte, error) {
-	for {
-		report, err := a.post(ctx, tally, `{"day":"`+day+`"}`, idempotencyKey)
-		if !errors.Is(err, errInFlight) {
-			return report, err
-		}
-		time.Sleep(retryDelay)
-	}
+	return a.post(ctx, tally, `{"day":"`+day+`"}`, idempotencyKey)
 }
 
 func (a api) post(ctx context.Context, tally, body, idempotencyKey string) ([]byte, error) {
@@ -47,7 +55,7 @@ func (a api) post(ctx context.Context, tally, body, idempotencyKey string) ([]by
 
 	response, err := jsx.Await(ctx, jsx.Must(jsx.Global().Call("fetch", "/demo/api/"+tally, options)))
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(context.Cause(ctx), errUnreachable)
 	}
 	text, err := jsx.Await(ctx, jsx.Must(response.Call("text")))
 	switch {

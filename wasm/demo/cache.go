@@ -7,7 +7,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/tabonce/tabonce/internal/demo/dials"
+	"github.com/tabonce/tabonce/internal/demo/settings"
+	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/jobs"
 )
 
@@ -15,46 +16,44 @@ const maxAge = 10 * time.Second
 
 // keepFresh asks again at each expiry, as every tab of a real app would.
 func (t *tab) keepFresh(ctx context.Context) {
-	for {
-		wait := maxAge
-		if rate := t.refresh(ctx, true); !rate.Stale && !rate.At.IsZero() {
-			wait = time.Until(rate.At.Add(maxAge + time.Millisecond))
-		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return
+	for wait := time.Duration(0); sleep(ctx, wait); {
+		wait = maxAge
+		if rate := t.refresh(ctx, "cache/background", true); !rate.Stale && !rate.At.IsZero() {
+			wait = min(wait, time.Until(rate.At.Add(maxAge+time.Millisecond)))
 		}
 	}
 }
 
-func (t *tab) refresh(ctx context.Context, skipIfBusy bool) jobs.Result {
-	t.page.trigger("cache/whole")
-	t.page.note("cache", "waiting", "")
-	runner, name := t.runner, t.names.rate()
-	// #region cache
+func (t *tab) refresh(ctx context.Context, tally string, skipIfBusy bool) jobs.Result {
+	t.page.trigger(tally)
+	r := t.state.begin("cache", waiting)
+	defer r.end()
 	opts := jobs.RefreshOptions{MaxAge: maxAge, IfAvailable: skipIfBusy}
-	rate, err := runner.Refresh(ctx, name, opts, func(ctx context.Context, _ jobs.Attempt) ([]byte, error) {
-		return t.api.call(ctx, "cache/whole")
+	rate, err := t.runner.Refresh(ctx, t.names.rate(), opts, func(ctx context.Context, _ jobs.Attempt) ([]byte, error) {
+		r.set(holding)
+		defer r.end()
+		return t.api.call(ctx, tally)
 	})
-	// #endregion
-	t.show("cache", rate, err)
+	if ctx.Err() == nil && !errors.Is(err, jobs.ErrSuperseded) { // a later expiry brings a run of its own
+		t.state.showError("cache", err)
+	}
 	return rate
 }
 
-func (t *tab) refreshAsDialled(ctx context.Context, d dials.Dials) {
-	if d.Cache == dials.FetchOnly {
-		t.refreshWithLockAroundFetch(ctx)
+func (t *tab) refreshAsChosen(ctx context.Context, s settings.Settings) {
+	if s.Cache == settings.FetchOnly {
+		t.state.showError("cache", t.refreshWithLockAroundFetch(ctx))
 	} else {
-		t.refresh(ctx, false)
+		t.refresh(ctx, "cache/whole", false)
 	}
 }
 
-// expire drops the rate, and then has every tab ask for it.
+// expire drops the rate once no fetch is under way, and then has every tab ask for it.
 func (t *tab) expire(ctx context.Context) {
-	if err := errors.Join(t.runner.Forget(ctx, t.names.rate()), t.storeUnsafeRate(ctx, nil)); err != nil {
-		t.page.note("cache", "failed", err.Error())
-		return
+	err := t.locks.Request(ctx, t.names.rate(), locks.Options{}, func(ctx context.Context, _ locks.Lock) error {
+		return t.runner.Forget(ctx, t.names.rate())
+	})
+	if t.state.showError("cache", err); err == nil {
+		t.page.act("command", "cache")
 	}
-	t.page.act("command", "cache")
 }

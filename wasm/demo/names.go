@@ -5,7 +5,7 @@ package main
 import (
 	"strings"
 
-	"github.com/tabonce/tabonce/internal/demo/dials"
+	"github.com/tabonce/tabonce/internal/demo/settings"
 	"github.com/tabonce/tabonce/locks/jobs"
 )
 
@@ -17,14 +17,17 @@ const visitorKey = "visitor"
 type names struct{ user string }
 
 func (n names) rate() string            { return jobs.Key("cache", n.user) }
-func (n names) unsafeRate() string      { return jobs.Key("cache", n.user, "unsafe") }
 func (n names) orders() string          { return jobs.Key("orders", n.user) }
+func (n names) theft() string           { return jobs.Key("theft", n.user) }
 func (n names) document() string        { return jobs.Key("document", n.user) }
 func (n names) probe(tab string) string { return jobs.Key("probe", tab) }
 
-func (n names) report(day string, d dials.Dials) string {
-	return jobs.Key("report", n.user, day, d.Experiment()+d.Round)
+func (n names) report(day string, s settings.Settings) string {
+	return jobs.Key("report", n.user, day, s.Experiment()+s.Round)
 }
+
+// latestReport has the day's newest report, whichever level of protection made it.
+func (n names) latestReport(day, round string) string { return jobs.Key("latest", n.user, round, day) }
 
 // jobOf returns the job that a name belongs to, or "".
 func jobOf(name string) string {

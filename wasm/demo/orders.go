@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/tabonce/tabonce/locks/jobs"
@@ -14,26 +15,64 @@ const hangTime = 11 * time.Second
 
 func (t *tab) poll(ctx context.Context) {
 	t.page.trigger("orders/poll")
-	t.page.note("orders", "waiting", "")
-	runner, name := t.runner, t.names.orders()
-	// #region orders
+	r := t.state.begin("orders", waiting)
+	defer r.end()
+	context.AfterFunc(ctx, r.end) // Poll can take seconds to return while the arbiter is away
+
 	opts := jobs.PollOptions{Every: 2 * time.Second, TakeoverAfter: 8 * time.Second}
-	err := runner.Poll(ctx, name, opts, func(ctx context.Context, _ jobs.Attempt) ([]byte, error) {
-		return t.fetchOrders(ctx)
+	err := t.runner.Poll(ctx, t.names.orders(), opts, func(lock context.Context, a jobs.Attempt) ([]byte, error) {
+		r := t.state.begin("orders", holding)
+		defer r.end()
+		// The Lost event comes only when this function has returned.
+		defer context.AfterFunc(lock, func() { t.state.moveLead(time.Now(), false) })()
+
+		orders, err := t.api.call(lock, "orders/poll")
+		if lock.Err() == nil {
+			t.state.showError("orders", err)
+		}
+		if parseAnswer(orders).Hang && !t.hang(ctx, r, a) {
+			return nil, context.Cause(ctx)
+		}
+		return orders, err
 	})
-	// #endregion
-	if ctx.Err() != nil {
-		t.page.note("orders", "stopped", "")
-	} else {
-		t.page.note("orders", "stopped", err.Error())
+	if ctx.Err() == nil {
+		t.state.showError("orders", err)
 	}
 }
 
-func (t *tab) fetchOrders(ctx context.Context) ([]byte, error) {
-	orders, err := t.api.call(ctx, "orders/poll")
-	if t.hanging.Swap(false) {
-		t.page.act("command", "hung")
-		time.Sleep(hangTime) // deaf to ctx, as a stuck job is
+// hang takes no notice of the lock, like a job that is stuck. It reports false if the poller is stopped first.
+func (t *tab) hang(poller context.Context, r *run, a jobs.Attempt) bool {
+	r.set(hung)
+	t.page.log("orders", "hung", "")
+	if !sleep(poller, hangTime) {
+		return false
 	}
-	return orders, err
+	if newest := t.newestPoll.Load(); newest > a.Number {
+		t.page.log("orders", "refused", fmt.Sprintf("poll %d has been overtaken by poll %d", a.Number, newest))
+	} else {
+		t.page.log("orders", "late", "no other tab has polled since")
+	}
+	return true
+}
+
+// pollNow has the leader poll at once, whichever tab that is.
+func (t *tab) pollNow(ctx context.Context) {
+	t.page.log("orders", "asked", "")
+	t.state.showError("orders", t.runner.Expire(ctx, t.names.orders()))
+}
+
+// followLead heeds other tabs' events too, which reach a leader that is cut off from the arbiter.
+func (t *tab) followLead(e jobs.Event) {
+	switch {
+	case e.Type == jobs.TookOver:
+		t.state.moveLead(e.At, e.Local)
+	case e.Type == jobs.Lost && e.Local:
+		t.state.moveLead(e.At, false)
+	case e.Type == jobs.Started:
+		t.newestPoll.Store(e.Attempt)
+	}
+}
+
+func (t *tab) watchThefts(ctx context.Context) {
+	_ = t.runner.Watch(ctx, t.names.theft(), func(_ []byte, at time.Time) { t.state.moveLead(at, false) })
 }

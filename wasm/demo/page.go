@@ -7,32 +7,33 @@ import (
 
 	"github.com/hack-pad/safejs"
 
-	"github.com/tabonce/tabonce/internal/demo/dials"
+	"github.com/tabonce/tabonce/internal/demo/settings"
 	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/locks/browser"
 )
 
 const maxDetail = 200
 
 // A page is the Go end of the bridge in web/demo/main.ts.
 type page struct {
-	bridge       safejs.Value
-	forceArbiter bool
-	user         string
-	commands     chan command
+	bridge   safejs.Value
+	fallback browser.Fallback // to use even if there are native locks
+	user     string
+	commands chan command
 }
 
 type command struct {
-	name  string
-	dials dials.Dials
+	name     string
+	settings settings.Settings
 }
 
 func findPage() page {
 	p := page{bridge: jsx.Global("demo"), commands: make(chan command, 64)}
-	p.forceArbiter, p.user = jsx.Truthy(jsx.Get(p.bridge, "forceArbiter")), jsx.GoString(jsx.Get(p.bridge, "user"))
+	p.fallback, p.user = browser.Fallback(jsx.GoString(jsx.Get(p.bridge, "fallback"))), jsx.GoString(jsx.Get(p.bridge, "user"))
 	_ = p.bridge.Set("command", jsx.Func(func(args []safejs.Value) any {
 		c := command{name: jsx.GoString(args[0])}
-		if json.Unmarshal([]byte(jsx.GoString(args[1])), &c.dials) == nil {
-			p.commands <- c // obey never waits, so there is room
+		if json.Unmarshal([]byte(jsx.GoString(args[1])), &c.settings) == nil {
+			p.commands <- c // runRound never waits, so there is room
 		}
 		return nil
 	}).Value())
@@ -48,14 +49,7 @@ func (p page) act(field string, value any) { p.tell("action", map[string]any{fie
 
 func (p page) trigger(tally string) { p.act("trigger", tally) }
 
-func (p page) note(job, kind, detail string) {
-	p.act("note", map[string]string{"job": job, "kind": kind, "detail": detail[:min(len(detail), maxDetail)]})
-}
-
-// show displays an answer of the API, if there is one.
-func (p page) show(job string, answer []byte) {
-	value := map[string]string{"job": job}
-	if json.Unmarshal(answer, &value) == nil {
-		p.tell("value", value)
-	}
+// log adds an event to the log and the timeline.
+func (p page) log(job, kind, detail string) {
+	p.act("event", map[string]string{"job": job, "kind": kind, "detail": detail[:min(len(detail), maxDetail)]})
 }

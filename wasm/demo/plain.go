@@ -6,48 +6,60 @@ package main
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/jobs"
 )
 
 const theftTime = 2 * time.Second
 
-// hold runs work under a lock, and notes each step.
-func (t *tab) hold(ctx context.Context, job, name string, opts locks.Options, work func(context.Context) error) {
-	t.page.note(job, "waiting", "")
+// hold runs work under a lock, and shows each step.
+func (t *tab) hold(ctx context.Context, job, name string, opts locks.Options, work func(context.Context) error) error {
+	r := t.state.begin(job, waiting)
+	defer r.end()
+	var granted bool
 	err := t.locks.Request(ctx, name, opts, func(ctx context.Context, lock locks.Lock) error {
-		t.page.note(job, "started", lock.Mode.String())
-		t.noteEnd(job, work(ctx)) // inside the lock, so that it precedes the next holder's start
-		return nil
+		granted = true
+		r.set(holding)
+		defer r.end() // inside the lock, so that it precedes the next holder's start
+		t.page.log(job, "started", lock.Mode.String())
+		err := work(ctx)
+		if ctx.Err() == nil {
+			t.logEnd(job, err)
+		}
+		return err
 	})
-	if err != nil {
-		t.page.note(job, "lost", err.Error())
+	switch {
+	case errors.Is(err, locks.ErrStolen):
+		t.page.log(job, "lost", string(jobs.Stolen))
+	case !granted && ctx.Err() == nil:
+		t.logEnd(job, err)
 	}
+	return err
 }
 
 func (t *tab) useDocument(ctx context.Context, mode locks.Mode, verb string) {
 	t.page.trigger("document/" + verb)
-	t.hold(ctx, verb, t.names.document(), locks.Options{Mode: mode}, func(ctx context.Context) error {
+	_ = t.hold(ctx, verb, t.names.document(), locks.Options{Mode: mode}, func(ctx context.Context) error {
 		_, err := t.api.call(ctx, "document/"+verb)
 		return err
 	})
 }
 
 func (t *tab) steal(ctx context.Context) {
-	t.hold(ctx, "thief", t.names.orders(), locks.Options{Steal: true}, func(ctx context.Context) error {
-		select {
-		case <-time.After(theftTime):
-		case <-ctx.Done():
-		}
-		return nil
+	_ = t.hold(ctx, "thief", t.names.orders(), locks.Options{Steal: true}, func(ctx context.Context) error {
+		defer sleep(ctx, theftTime)
+		// The arbiter cannot tell a leader that is cut off.
+		return t.runner.Set(ctx, t.names.theft(), nil)
 	})
 }
 
 func (t *tab) query(ctx context.Context) {
 	snapshot, err := t.locks.Query(ctx)
 	if err != nil {
-		t.page.note("query", "failed", err.Error())
+		t.logEnd("query", err)
 		return
 	}
 	t.page.tell("snapshot", snapshot)

@@ -7,40 +7,61 @@ import (
 	"errors"
 	"time"
 
-	"github.com/tabonce/tabonce/internal/demo/dials"
+	"github.com/tabonce/tabonce/internal/demo/settings"
 	"github.com/tabonce/tabonce/locks/jobs"
 )
 
+const retryDelay = time.Second
+
 var errCrash = errors.New("crashed before the marker was written")
 
-func (t *tab) report(ctx context.Context, d dials.Dials) {
-	// The day is fixed here, so the lock, marker, key and body all agree on it.
-	day := jobs.Day(time.Now().UTC().AddDate(0, 0, d.Days), time.UTC)
-	name, tally := t.names.report(day, d), "report/"+d.Experiment()
-	t.page.trigger(tally)
-	if d.Report == dials.None || d.Report == dials.Lock {
-		t.reportWithoutMarker(ctx, d, name, day)
+// reportIfMissing leaves a tab that opens with the report that the others show.
+func (t *tab) reportIfMissing(ctx context.Context, s settings.Settings, day string) {
+	if latest, _ := t.runner.Get(ctx, t.names.latestReport(day, s.Round)); latest.Value == nil {
+		t.report(ctx, s, day)
 		return
 	}
-	t.page.note("report", "waiting", "")
-	report, err := reportOnce(ctx, t.runner, name, func(ctx context.Context, attempt uint64, key string) ([]byte, error) {
-		if d.Report != dials.All {
-			key = ""
+	t.page.trigger("report/" + s.Experiment())
+	t.page.log("report", "skipped", string(jobs.Done))
+}
+
+// report tries until there is a report. The day is fixed before, so that the lock,
+// marker, key and body of every attempt agree on it.
+func (t *tab) report(ctx context.Context, s settings.Settings, day string) {
+	t.page.trigger("report/" + s.Experiment())
+	attempt := t.reportWithoutMarker
+	if s.HasMarker() {
+		attempt = t.reportOnce
+	}
+	for {
+		report, err := attempt(ctx, s, day)
+		if err == nil {
+			err = t.runner.Set(ctx, t.names.latestReport(day, s.Round), report)
 		}
-		report, err := t.api.createReport(ctx, tally, day, key)
-		if err == nil && d.Crash && attempt == 1 {
+		if ctx.Err() != nil {
+			return
+		}
+		if t.state.showError("report", err); err == nil || !sleep(ctx, retryDelay) {
+			return
+		}
+	}
+}
+
+func (t *tab) reportOnce(ctx context.Context, s settings.Settings, day string) ([]byte, error) {
+	r := t.state.begin("report", waiting)
+	defer r.end()
+	week := jobs.OnceOptions{Retention: 7 * 24 * time.Hour}
+	report, err := t.runner.Once(ctx, t.names.report(day, s), week, func(ctx context.Context, a jobs.Attempt) ([]byte, error) {
+		r.set(holding)
+		defer r.end()
+		if s.Report != settings.All {
+			a.IdempotencyKey = ""
+		}
+		report, err := t.api.createReport(ctx, "report/"+s.Experiment(), day, a.IdempotencyKey)
+		if err == nil && s.Crash && a.Number == 1 {
 			return nil, errCrash
 		}
 		return report, err
 	})
-	t.show("report", report, err)
-}
-
-func reportOnce(ctx context.Context, runner *jobs.Runner, name string, create func(context.Context, uint64, string) ([]byte, error)) (jobs.Result, error) {
-	// #region report
-	week := jobs.OnceOptions{Retention: 7 * 24 * time.Hour}
-	return runner.Once(ctx, name, week, func(ctx context.Context, a jobs.Attempt) ([]byte, error) {
-		return create(ctx, a.Number, a.IdempotencyKey)
-	})
-	// #endregion
+	return report.Value, err
 }

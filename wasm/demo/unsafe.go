@@ -7,55 +7,45 @@ package main
 import (
 	"context"
 
-	"github.com/tabonce/tabonce/internal/demo/dials"
+	"github.com/tabonce/tabonce/internal/demo/settings"
 	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/jobs"
 )
 
 // reportWithoutMarker remembers nothing, so every tab makes a report.
-func (t *tab) reportWithoutMarker(ctx context.Context, d dials.Dials, name, day string) {
-	create := func(ctx context.Context) error {
-		report, err := t.api.createReport(ctx, "report/"+d.Report, day, "")
-		t.page.show("report", report)
+func (t *tab) reportWithoutMarker(ctx context.Context, s settings.Settings, day string) (report []byte, err error) {
+	create := func(ctx context.Context) (err error) {
+		report, err = t.api.createReport(ctx, "report/"+s.Report, day, "")
 		return err
 	}
-	if d.Report == dials.Lock {
-		t.hold(ctx, "report", name, locks.Options{}, create)
-		return
+	if s.Report == settings.Lock {
+		err = t.hold(ctx, "report", t.names.report(day, s), locks.Options{}, create)
+		return report, err
 	}
-	t.page.note("report", "unlocked", "")
-	t.noteEnd("report", create(ctx))
+	defer t.state.begin("report", unlocked).end()
+	t.page.log("report", "started", "with no lock")
+	err = create(ctx)
+	t.logEnd("report", err)
+	return report, err
 }
 
 // refreshWithLockAroundFetch decides before it queues, so every tab that finds
-// the rate stale goes on to fetch it.
-func (t *tab) refreshWithLockAroundFetch(ctx context.Context) {
+// the rate gone goes on to fetch it.
+func (t *tab) refreshWithLockAroundFetch(ctx context.Context) error {
 	t.page.trigger("cache/fetch")
-	cache := t.names.unsafeRate()
-	stored, err := t.scratch.Get(ctx, cache)
+	stored, err := t.runner.Get(ctx, t.names.rate())
 	if err != nil {
-		t.noteEnd("cache", err)
-		return
-	}
-	if stored[0] != nil {
-		t.page.note("cache", "skipped", string(jobs.Fresh))
-		return
-	}
-	var rate []byte
-	t.hold(ctx, "cache", cache, locks.Options{}, func(ctx context.Context) (err error) {
-		rate, err = t.api.call(ctx, "cache/fetch")
 		return err
-	})
-	t.page.show("cache", rate)
-	if err := t.storeUnsafeRate(ctx, rate); err != nil {
-		t.noteEnd("cache", err)
 	}
-}
-
-// storeUnsafeRate writes that variant's cache. Nil expires it.
-func (t *tab) storeUnsafeRate(ctx context.Context, rate []byte) error {
-	cache := t.names.unsafeRate()
-	return t.scratch.Update(ctx, nil, func([][]byte) ([]jobs.Write, error) {
-		return []jobs.Write{{Key: cache, Value: rate}}, nil
+	if stored.Value != nil {
+		t.page.log("cache", "skipped", string(jobs.Fresh))
+		return nil
+	}
+	return t.hold(ctx, "cache", t.names.rate(), locks.Options{}, func(ctx context.Context) error {
+		rate, err := t.api.call(ctx, "cache/fetch")
+		if err != nil {
+			return err
+		}
+		return t.runner.Set(ctx, t.names.rate(), rate)
 	})
 }

@@ -22,4 +22,10 @@ export function write(element: Element, text: string): void {
   if (element.textContent !== text) element.textContent = text;
 }
 
+/** Is `write` for children that have markup. */
+export function fill(element: Element, ...children: (Node | string)[]): void {
+  const next = make("div", "", ...children);
+  if (element.textContent !== next.textContent) element.replaceChildren(...next.childNodes);
+}
+
 export const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" }).format;

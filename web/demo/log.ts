@@ -1,38 +1,49 @@
 // The event log and the query() inspector.
 
 import { clock, make, one, write } from "./dom";
-import type { Note, Snapshot, Tab } from "./model";
+import type { Snapshot, Tab, TabEvent, Update } from "./model";
 import { nameTag } from "./people";
 
 const logLength = 100;
-const words: Record<string, string | undefined> = { tookOver: "took over", unlocked: "started with no lock" };
+const words: Record<string, string | undefined> = {
+  tookOver: "took over",
+  steppedDown: "stepped down",
+  handedOver: "a visible tab waits",
+  suspended: "the page was left or frozen",
+  asked: "asked for a poll now",
+  refused: "late answer refused",
+  late: "answered late",
+};
+
+export function describe({ job, kind, detail }: TabEvent): string {
+  return `${job} ${words[kind] ?? kind}${detail && `: ${words[detail] ?? detail}`}`.trim();
+}
 
 export class Log {
-  private unshown: Note[] = [];
-  private stale = false;
+  private events: TabEvent[] = [];
+  private changed = false;
 
-  restart(): void {
-    this.unshown = [];
-    this.stale = true;
-  }
-
-  add(note: Note): void {
-    this.unshown = [note, ...this.unshown].slice(0, logLength);
+  add({ restart, events = [] }: Update): void {
+    if (!restart && events.length === 0) return;
+    // Events that a tab could not send at once arrive out of order.
+    this.events = [...(restart ? [] : this.events), ...events].sort((a, b) => a.at - b.at).slice(-logLength);
+    this.changed = true;
   }
 
   show(): void {
-    const list = one("#log");
-    if (this.stale) list.replaceChildren();
-    list.prepend(...this.unshown.map(line));
-    while (list.children.length > logLength) list.lastElementChild?.remove();
-    this.unshown = [];
-    this.stale = false;
+    if (this.changed) one("#log").replaceChildren(...this.events.map(line).reverse());
+    this.changed = false;
   }
 }
 
-function line({ at, tab, job, kind, detail }: Note): HTMLElement {
-  const what = `${job} ${words[kind] ?? kind}${detail && `: ${detail}`}`;
-  return make("li", kind, make("time", "", clock(at)), nameTag(tab), make("span", "", what));
+function line(event: TabEvent): HTMLElement {
+  return make(
+    "li",
+    event.kind,
+    make("time", "", clock(event.at)),
+    nameTag(event.tab),
+    make("span", "", describe(event)),
+  );
 }
 
 export function showSnapshot({ Held, Pending }: Snapshot, tabs: Tab[]): void {

@@ -1,6 +1,6 @@
 // What the server's feed and the Go program say. Their Go types are the source of these.
 
-export interface Dials {
+export interface Settings {
   report: string;
   crash: boolean;
   cache: string;
@@ -14,9 +14,8 @@ export interface Tab {
   id: string;
   name: string;
   client: string;
-  polling: boolean;
-  leading: boolean;
-  cut: boolean;
+  /** The spans that are still open, by job. */
+  doing: Record<string, Span>;
 }
 
 export interface Tally {
@@ -26,7 +25,7 @@ export interface Tally {
   peak: number;
 }
 
-export interface Note {
+export interface TabEvent {
   at: number;
   tab: string;
   job: string;
@@ -34,24 +33,46 @@ export interface Note {
   detail: string;
 }
 
+export interface Span {
+  tab: string;
+  job: string;
+  activity: string;
+  from: number;
+  to?: number;
+}
+
 export interface Room {
-  dials: Dials;
+  settings: Settings;
   tabs: Tab[];
   tallies: Record<string, Tally | undefined>;
-  failing: Record<string, boolean | undefined>;
+  armed: Record<string, boolean | undefined>;
 }
 
 export interface Update extends Room {
-  notes?: Note[];
+  events?: TabEvent[];
+  spans?: Span[];
+  now: number;
   restart?: boolean;
   command?: string;
+}
+
+/** All that is true of this tab now, from its Go program. */
+export interface State {
+  doing: Record<string, string | undefined>;
+  answers: Record<string, { text: string; by: string } | undefined>;
+  errors: Record<string, string | undefined>;
+  day: string;
+  stopped: boolean;
 }
 
 export interface Identity {
   room: string;
   tab: string;
   client: string;
-  backend: "native" | "server";
+}
+
+export interface Backend {
+  kind: "native" | "server" | "local";
   hasNative: boolean;
 }
 
@@ -68,11 +89,32 @@ interface Request {
 
 /** A message from the Go program. One field is set. */
 export interface Message {
+  backend?: Backend;
   identity?: Identity;
+  state?: State;
   /** For the server. */
   action?: object;
-  value?: { job: string; text: string; by: string };
   connection?: string;
   snapshot?: Snapshot;
+  /** Why the back end does not let this tab in yet. */
+  refusal?: string;
   error?: string;
 }
+
+/** What the page is drawn from. */
+export interface View {
+  state: State;
+  /** Missing while the feed is not connected, since it would be out of date. */
+  room?: Room;
+  /** This tab, as the server last described it. */
+  me?: Tab;
+  backend?: Backend;
+  connection?: string;
+  serverDown?: boolean;
+  problem?: string;
+}
+
+/** Whether the poller's activity is one that has its lock. */
+export const leads = (activity = ""): boolean => ["leading", "holding", "hung"].includes(activity);
+
+export const isCut = ({ room, me }: View): boolean => Boolean(room && me?.doing.network);

@@ -1,7 +1,7 @@
 // Who is here, and this tab's own title and icon.
 
-import { make, one, write } from "./dom";
-import type { Tab } from "./model";
+import { fill, make, one, write } from "./dom";
+import { leads, type Tab, type View } from "./model";
 
 const colours: Record<string, string | undefined> = {
   Amber: "#e09b13",
@@ -12,9 +12,14 @@ const colours: Record<string, string | undefined> = {
   Lime: "#77b021",
   Coral: "#f0714f",
   Slate: "#8492a6",
+  Plum: "#c44fd1",
+  Cocoa: "#a9744f",
+  Indigo: "#5560e0",
+  Olive: "#8f8f2e",
 };
 
-const colourOf = (name: string): string => colours[name.split(" ")[0] ?? ""] ?? "#888";
+/** Once the colours' names are used up, tabs have numbers, whose hues are a golden angle apart. */
+const colourOf = (name: string): string => colours[name] ?? `hsl(${Number(name.replace(/\D/g, "")) * 137.5} 60% 50%)`;
 
 export function tint(element: HTMLElement, name: string): HTMLElement {
   element.style.setProperty("--tab", colourOf(name));
@@ -23,27 +28,31 @@ export function tint(element: HTMLElement, name: string): HTMLElement {
 
 export const nameTag = (name: string): HTMLElement => tint(make("span", "name", name), name);
 
-function badge(tab: Tab, mine: boolean): HTMLElement {
-  const marks = [tab.leading && "★ leader", mine && "this tab", tab.cut && "cut off"].filter((mark) => mark !== false);
-  const item = make(
-    "li",
-    tab.leading ? "leader" : "",
-    nameTag(tab.name),
-    ...marks.map((mark) => make("small", "", mark)),
+export function showPeople({ room, me, state }: View): void {
+  write(one("#polling"), state.stopped ? "Start in this tab" : "Stop in this tab");
+  if (!me) return;
+  // This tab knows its own state best, and also without the server.
+  const isLeader = (tab: Tab) => leads(tab === me ? state.doing.orders : tab.doing.orders?.activity);
+  const badge = (tab: Tab) => {
+    const marks = [isLeader(tab) && "★ leader", tab === me && "this tab", room && tab.doing.network && "cut off"];
+    const labels = marks.flatMap((mark) => (mark ? make("small", "", mark) : []));
+    return tint(make("li", isLeader(tab) ? "leader" : "", nameTag(tab.name), ...labels), tab.name);
+  };
+  const tabs = room?.tabs ?? [me];
+  const leaders = tabs.filter(isLeader).flatMap((tab) => [nameTag(tab.name), " "]);
+  fill(one("#tabs"), ...tabs.map(badge));
+  fill(
+    one("#me"),
+    nameTag(me.name),
+    make("small", "", isLeader(me) ? "★ leader" : state.doing.orders ? "follower" : ""),
   );
-  return tint(item, tab.name);
-}
-
-export function showPeople(tabs: Tab[], me: Tab): void {
-  one("#tabs").replaceChildren(...tabs.map((tab) => badge(tab, tab === me)));
-  one("#me").replaceChildren(nameTag(me.name), make("small", "", me.leading ? "★ leader" : "follower"));
-  const leader = tabs.find((tab) => tab.leading);
-  one("#leader").replaceChildren(leader ? nameTag(leader.name) : "Nobody");
-  write(one("#polling"), me.polling ? "Stop in this tab" : "Start in this tab");
+  fill(one("#leader"), ...(leaders.length > 0 ? leaders : [room ? "Nobody" : "Not this tab"]));
 }
 
 /** The title and icon are all that one sees of a background tab. */
-export function showSelf({ name, leading }: Tab): void {
+export function showTitle({ me, state }: View): void {
+  if (!me) return;
+  const [name, leading] = [me.name, leads(state.doing.orders)];
   const title = `${leading ? "★ " : ""}${name} · tabonce`;
   if (document.title === title) return;
   document.title = title;

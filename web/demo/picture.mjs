@@ -1,5 +1,5 @@
 // @ts-check
-// Plays the report's dial in real tabs, and saves the README's picture.
+// Plays the report's levels in real tabs, and saves the README's picture.
 
 import { join } from "node:path";
 import { visit } from "../test/demo/visit.mjs";
@@ -14,12 +14,12 @@ try {
   await tab.emulateMediaFeatures([{ name: "prefers-color-scheme", value: "light" }]);
   await demo.loaded();
   for (const report of ["none", "lock", "marker"]) {
-    await demo.noted("orders", "completed", undefined, Date.now() + 1000);
-    await demo.dial({ report });
+    await demo.logged("orders", "completed", undefined, Date.now() + 1000);
+    await demo.choose({ report });
     await demo.endings("report", tabCount, () => demo.click("[data-all=report]"));
   }
-  await demo.dial({ report: "all" });
-  await demo.noted("orders", "completed", undefined, Date.now() + 1000);
+  await demo.choose({ report: "all" });
+  await demo.logged("orders", "completed", undefined, Date.now() + 1000);
   await tab.screenshot({ path: join(root, "docs/demo.png"), clip: { x: 0, y: 0, width: 1240, height: 650 } });
 } finally {
   await Promise.all([browser.close(), server.stop()]);

@@ -1,100 +1,85 @@
-// Turns notes into a lane for each tab. It moves only when something happens.
+// Draws a lane for each tab, from the spans that the tabs report. It moves only when something happens.
 
-import { make, one } from "./dom";
-import type { Note, Tab } from "./model";
+import { all, make, one } from "./dom";
+import { describe } from "./log";
+import type { Span, Tab, TabEvent, Update } from "./model";
 import { nameTag, tint } from "./people";
 
 const shown = 20_000;
 const most = 400;
+const markWidth = 12; // pixels
 const usualJobs = ["report", "cache", "orders"];
 
-const glyphs: Record<string, string | undefined> = {
-  completed: "✓",
-  skipped: "↷",
-  failed: "✕",
-  tookOver: "★",
-  lost: "!",
-};
-
-/** What a job is doing after each kind of note. The poller stays in line, or in the lead, between polls. */
-const states: Record<string, string | undefined> = { waiting: "waiting", started: "holding", unlocked: "unlocked" };
-const pollerStates: typeof states = {
-  ...states,
-  completed: "leading",
-  failed: "leading",
-  tookOver: "leading",
-  lost: "waiting",
-};
-
-interface Span {
-  tab: string;
-  job: string;
-  state: string;
-  from: number;
-  to?: number;
-}
+/** The events that have a mark. Where two would overlap, the earlier in this list is drawn. */
+const glyphs = new Map([
+  ["failed", "✕"],
+  ["refused", "✕"],
+  ["lost", "!"],
+  ["tookOver", "★"],
+  ["completed", "✓"],
+  ["skipped", "↷"],
+]);
 
 export class Timeline {
   private spans: Span[] = [];
-  private marks: Note[] = [];
-  private end = 0;
+  private marks: TabEvent[] = [];
+  private now = 0;
 
-  /** Starts again. Followers joined the queue too long ago for the notes to say so. */
-  restart(tabs: Tab[], notes: Note[]): void {
-    const noted = (name: string) => notes.some((note) => note.tab === name && note.kind === "opened");
-    this.marks = [];
-    this.spans = tabs
-      .filter((tab) => tab.polling && !noted(tab.name))
-      .map((tab) => ({ tab: tab.name, job: "orders", state: "waiting", from: 0 }));
-  }
-
-  add(note: Note): void {
-    const { at, tab, job, kind } = note;
-    this.end = at;
-    for (const span of this.spans.filter(({ to }) => to === undefined)) {
-      if (span.tab === tab && (span.job === job || kind === "closed")) {
-        span.to = at;
-      } else if (job === "orders" && kind === "started" && span.job === job && span.state === "leading") {
-        span.to = at; // it handed over
-        this.spans.push({ tab: span.tab, job, state: "waiting", from: at });
-      }
-    }
-    const state = (job === "orders" ? pollerStates : states)[kind];
-    if (state) this.spans.push({ tab, job, state, from: at });
-    if (glyphs[kind]) this.marks.push(note);
-    this.spans = this.spans.filter(({ to = at }) => to > at - shown).slice(-most);
-    this.marks = this.marks.filter((mark) => mark.at > at - shown).slice(-most);
+  add({ restart, spans = [], events = [], now }: Update): void {
+    if (restart) this.spans = this.marks = [];
+    this.now = now;
+    this.spans = [...this.spans, ...spans].filter(({ to = now }) => to > now - shown).slice(-most);
+    this.marks = [...this.marks, ...events].filter(({ at, kind }) => glyphs.has(kind) && at > now - shown).slice(-most);
   }
 
   show(tabs: Tab[]): void {
     const here = tabs.map((tab) => tab.name);
-    const names = new Set([...here, ...this.spans.map((span) => span.tab)]);
-    one("#timeline").replaceChildren(...[...names].map((name) => this.lane(name, here.includes(name))));
+    const spans = [...this.spans, ...tabs.flatMap((tab) => Object.values(tab.doing))];
+    const names = new Set([...here, ...spans.map((span) => span.tab)]);
+    const lanes = [...names].map((name) => {
+      const own = spans.filter((span) => span.tab === name);
+      return this.lane(name, here.includes(name), own);
+    });
+    one("#timeline").replaceChildren(...lanes);
+    // Marks need the width of a track, which is known only now.
+    const width = one("#timeline .track").clientWidth;
+    for (const track of all("#timeline .track")) track.append(...this.marksFor(track.dataset, width));
   }
 
-  private lane(tab: string, open: boolean): HTMLElement {
-    const jobs = new Set([...usualJobs, ...this.spans.filter((span) => span.tab === tab).map((span) => span.job)]);
-    const rows = [...jobs].flatMap((job) => [make("small", "", job), this.track(tab, job)]);
-    const who = make("div", "who", nameTag(tab), make("small", "", open ? "" : "closed"));
+  private lane(tab: string, open: boolean, spans: Span[]): HTMLElement {
+    const rows = [...new Set([...usualJobs, ...spans.map((span) => span.job)])].flatMap((job) => {
+      const track = make("div", "track", ...spans.filter((span) => span.job === job).map((span) => this.bar(span)));
+      Object.assign(track.dataset, { tab, job });
+      return [make("small", "", job), track];
+    });
+    const who = make("div", "who", nameTag(tab), make("small", "", open ? "" : "left"));
     return tint(make("div", "lane", who, make("div", "rows", ...rows)), tab);
   }
 
-  private track(tab: string, job: string): HTMLElement {
-    const mine = (item: Span | Note) => item.tab === tab && item.job === job;
-    // The last tenth is room for what is going on now.
-    const place = (at: number) => Math.max(0, 90 - ((this.end - at) / shown) * 90);
-    const spans = this.spans.filter(mine).map(({ state, from, to }) => {
-      const bar = make("i", `span ${state}`);
-      bar.style.left = `${place(from)}%`;
-      bar.style.right = `${to === undefined ? 0 : 100 - place(to)}%`;
-      return bar;
-    });
-    const marks = this.marks.filter(mine).map(({ at, kind, detail }) => {
-      const mark = make("b", kind, `${glyphs[kind]}${kind === "skipped" ? detail : ""}`);
-      mark.style.left = `${place(at)}%`;
-      mark.title = `${kind} ${detail}`;
-      return mark;
-    });
-    return make("div", "track", ...spans, ...marks);
+  /** A time's place in a track, from 0 to 0.9. The rest is room for what is going on now. */
+  private place(at: number): number {
+    return 0.9 * Math.max(0, 1 - (this.now - at) / shown);
+  }
+
+  private bar({ activity, from, to }: Span): HTMLElement {
+    const bar = make("i", `span ${activity}`);
+    bar.style.left = `${100 * this.place(from)}%`;
+    bar.style.right = `${to === undefined ? 0 : 100 - 100 * this.place(to)}%`;
+    return bar;
+  }
+
+  private marksFor({ tab, job }: DOMStringMap, width: number): HTMLElement[] {
+    const events = this.marks.filter((event) => event.tab === tab && event.job === job);
+    const marks = new Map<number, HTMLElement>();
+    for (const [kind, glyph] of glyphs) {
+      for (const event of events.filter((event) => event.kind === kind)) {
+        const left = Math.min(this.place(event.at) * width, width - markWidth);
+        if ([...marks.keys()].some((other) => Math.abs(other - left) < markWidth)) continue;
+        const mark = Object.assign(make("b", kind, glyph), { title: describe(event) });
+        mark.style.left = `${left}px`;
+        marks.set(left, mark);
+      }
+    }
+    return [...marks.values()];
   }
 }

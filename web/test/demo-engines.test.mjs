@@ -5,7 +5,7 @@ import { describe, test } from "node:test";
 import { visit } from "./demo/visit.mjs";
 import { launchFirefox, launchWebKit, startServer, waitFor } from "./harness/index.mjs";
 
-const backEnds = { secure: /native locks$/, insecure: /the arbiter \(this page has no native locks\)/ };
+const backEnds = { secure: "native", insecure: "arbiter" };
 
 describe("three demo tabs make one report and have one poller, who is replaced", () => {
   for (const [engine, launch] of Object.entries({ firefox: launchFirefox, webkit: launchWebKit })) {
@@ -17,7 +17,7 @@ describe("three demo tabs make one report and have one poller, who is replaced",
         await t.test(`at the ${origin} origin`, async (t) => {
           const demo = await visit(browser, server, server[origin], 3);
           t.after(demo.close);
-          assert.match(await demo.text("#backend"), backEnd);
+          assert.equal(await demo.backend(), backEnd);
           await demo.loaded();
           const { triggers, requests, executions } = await demo.tally("report/all");
           assert.deepEqual({ triggers, requests, executions }, { triggers: 3, requests: 1, executions: 1 });
@@ -31,7 +31,7 @@ describe("three demo tabs make one report and have one poller, who is replaced",
 
           await (await demo.leader()).close();
           await demo.until("the tab to go", (room) => room.tabs.length === 2);
-          await demo.noted("orders", "completed", undefined, Date.now());
+          await demo.logged("orders", "completed", undefined, Date.now());
           await demo.leader();
           assert.deepEqual(
             demo.tabs.flatMap((tab) => tab.errors),

@@ -1,12 +1,10 @@
 // The demo as a page: who shares what, and how it looks and behaves.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { after, before, test } from "node:test";
 import axe from "axe-core";
-import { visit } from "./demo/visit.mjs";
-import { launchChromium, openTab, root, sleep, startFront, startServer, waitFor } from "./harness/index.mjs";
+import { activities, joined, visit } from "./demo/visit.mjs";
+import { launchChromium, openTab, sleep, startFront, startServer, waitFor } from "./harness/index.mjs";
 
 let server, browser;
 before(async () => {
@@ -29,7 +27,8 @@ const reportOf = async (demo, tab) =>
 test("a tab that forces the arbiter shares no job with one on native locks", async (t) => {
   const native = await open(t, `${server.secure}/?user=both`);
   const forced = await open(t, `${server.secure}/?user=both&arbiter`);
-  assert.match(await forced.text("#backend"), /the arbiter \(forced\)/);
+  assert.deepEqual([await native.backend(), await forced.backend()], ["native", "arbiter"]);
+  assert.equal(await forced.text("#user"), "User: both");
   assert.equal(await forced.text("#connection"), "Arbiter: connected");
   assert.notEqual(await reportOf(native), await reportOf(forced));
   for (const demo of [native, forced]) assert.equal((await demo.room()).tabs.length, 1);
@@ -71,7 +70,7 @@ test("the buttons open real clients, in a tab and side by side", async (t) => {
 
 test("it is accessible and fits, light and dark, from phone to desktop", async (t) => {
   const [tab] = (await open(t, `${server.secure}/?user=axe`, 2)).tabs.slice(-1);
-  await tab.$$eval("details", (all) => all.map((details) => details.toggleAttribute("open")));
+  await tab.$$eval("details", (all) => all.map((details) => details.toggleAttribute("open", true)));
   await tab.evaluate(axe.source);
   for (const [value, width] of [
     ["light", 1400],
@@ -87,26 +86,68 @@ test("it is accessible and fits, light and dark, from phone to desktop", async (
       [],
     );
     assert.ok(await tab.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `it overflows at ${width}`);
+    const isTiny = (each) => each.textContent && Number.parseFloat(getComputedStyle(each).fontSize) < 12;
+    const tiny = await tab.evaluate(
+      `[...document.querySelectorAll("body *")].filter(${isTiny}).map((each) => each.outerHTML)`,
+    );
+    assert.deepEqual(tiny, []);
   }
   assert.deepEqual(tab.errors, []);
 });
 
-test("the reason for a skip does not hide the run that follows it", async (t) => {
-  const demo = await open(t, `${server.secure}/?user=labels`);
+test("on a phone the timeline is in sight of each button, and its marks are whole and apart", async (t) => {
+  const demo = await open(t, `${server.secure}/?user=marks`);
   const [tab] = demo.tabs;
-  await tab.setViewport({ width: 340, height: 900 });
-  await demo.endings("report", 1, () => demo.click("[data-all=report]"));
-  await demo.dial({ report: "none" });
-  await demo.endings("report", 1, () => demo.click("[data-all=report]"));
-  await tab.waitForSelector("#timeline .unlocked");
-  const onTop = await tab.evaluate(() => {
-    const bar = document.querySelector("#timeline .unlocked");
-    bar.scrollIntoView({ block: "center" });
-    const { left, top, height } = bar.getBoundingClientRect();
-    const stack = document.elementsFromPoint(left + 1, top + height / 2);
-    return stack.filter((each) => each.matches(".unlocked, .skipped")).map((each) => each.className);
+  await tab.setViewport({ width: 340, height: 700 });
+  for (let i = 0; i < 5; i++) await demo.endings("report", 1, () => demo.click("[data-all=report]"));
+  await demo.logged("orders", "completed", undefined, Date.now());
+  const faults = await tab.evaluate(() => {
+    const box = (element) => element.getBoundingClientRect();
+    const found = [];
+    for (const button of document.querySelectorAll(".jobs button")) {
+      button.scrollIntoView({ block: "center" });
+      const { top, bottom } = box(document.querySelector("#timeline"));
+      if (top < box(button).bottom || bottom > innerHeight) found.push(`no timeline at ${button.textContent}`);
+    }
+    for (const track of document.querySelectorAll(".track")) {
+      let edge = box(track).left;
+      const marks = [...track.querySelectorAll("b")].map(box).sort((a, b) => a.left - b.left);
+      for (const { left, right } of marks) {
+        if (left < edge - 0.5 || right > box(track).right + 0.5) found.push(`a covered mark in ${track.dataset.job}`);
+        edge = right;
+      }
+      if (marks.length === 0) found.push(`no mark in ${track.dataset.job}`);
+    }
+    return found;
   });
-  assert.deepEqual(onTop, ["span unlocked", "skipped"]);
+  assert.deepEqual(faults, []);
+});
+
+test("one control switches all tabs, matches the back end after Back, and explains a refusal", async (t) => {
+  const profile = await browser.createBrowserContext();
+  t.after(() => profile.close());
+  const demo = await visit(profile, server, server.secure, 2);
+  const [other, tab] = demo.tabs;
+  const uses = (tab, backend, kind = backend) =>
+    waitFor(`a tab on ${backend}`, async () => {
+      await joined(tab);
+      const room = await tab.$eval("#raw", (link) => link.search).catch(() => "");
+      return room.endsWith(kind) && (await demo.backend(tab)) === backend;
+    });
+  const pick = (backend) => Promise.all([tab.waitForNavigation(), tab.select("#backend", backend)]);
+
+  await pick("arbiter");
+  await Promise.all(demo.tabs.map((tab) => uses(tab, "arbiter", "server")));
+  await tab.goBack();
+  await uses(tab, "native");
+  await pick("local");
+  await Promise.all(demo.tabs.map((tab) => uses(tab, "local")));
+
+  await tab.goto(`${server.secure}/?backend=arbiter`);
+  await demo.shows("#alert", /"fallback".*switches all tabs/, tab);
+  await other.close();
+  await uses(tab, "arbiter", "server");
+  assert.equal(await demo.text("#alert", tab), "");
 });
 
 test("it keeps to its origin and its policy, shows text as text, and stays bounded", async (t) => {
@@ -115,22 +156,22 @@ test("it keeps to its origin and its policy, shows text as text, and stays bound
   const [tab] = demo.tabs;
   const policy = (await fetch(server.secure)).headers.get("Content-Security-Policy");
   assert.match(policy, /^default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self';/);
-  await demo.dial({ paused: true });
+  await demo.choose({ paused: true });
 
   const flood = async (round) => {
     for (let i = 0; i < 5; i++) {
       const detail = `${markup} ${round}.${i}`;
       await tab.evaluate((detail) => {
         for (let n = 0; n < 100; n++)
-          demo.tell(JSON.stringify({ action: { note: { job: "cache", kind: "failed", detail } } }));
+          demo.tell(JSON.stringify({ action: { event: { job: "cache", kind: "failed", detail } } }));
       }, detail);
-      await waitFor("the notes to show", async () => (await demo.text("#log")).split(detail).length > 90);
+      await waitFor("the events to show", async () => (await demo.text("#log")).split(detail).length > 90);
     }
     return tab.$$eval("*", (all) => all.length);
   };
   const [first, second] = [await flood(1), await flood(2)];
   assert.ok(second <= first, `${first} elements grew to ${second}`);
-  assert.equal((await demo.room()).notes.length, 400);
+  assert.equal((await demo.room()).events.length, 400);
   assert.equal(await tab.$("img"), null);
   const origins = await tab.evaluate(() =>
     performance.getEntriesByType("resource").map(({ name }) => new URL(name).origin),
@@ -145,9 +186,9 @@ test("a hidden tab draws no timeline, and an idle one does no layout at all", as
   assert.equal(await hidden.evaluate(() => document.visibilityState), "hidden");
   const layouts = () => Promise.all(demo.tabs.map(async (tab) => (await tab.metrics()).LayoutCount));
   const busy = await layouts();
-  await demo.noted("orders", "completed", undefined, Date.now());
-  await demo.dial({ paused: true });
-  await demo.until("the jobs to stop", (room) => room.tabs.every((tab) => !tab.polling));
+  await demo.logged("orders", "completed", undefined, Date.now());
+  await demo.choose({ paused: true });
+  await demo.until("the jobs to stop", (room) => activities(room, "orders") === "nothing,nothing");
   await waitFor("the page to say so", async () => (await demo.text("#leader", visible)) === "Nobody");
   await sleep(600);
   const idle = await layouts();
@@ -157,56 +198,38 @@ test("a hidden tab draws no timeline, and an idle one does no layout at all", as
   assert.deepEqual(await layouts(), idle);
 });
 
-test("it says when the server is down, and recovers", async (t) => {
-  const demo = await open(t, `${server.insecure}/?user=down`, 2);
-  await server.kill();
-  await waitFor("the warning", async () => /not answering/.test(await demo.text("#alert")));
-  await waitFor("the connection state", async () => (await demo.text("#connection")) === "Arbiter: connecting");
-  await server.start();
-  await demo.until(
-    "both tabs and a poll",
-    (room) => room.tabs?.length === 2 && room.tallies["orders/poll"]?.executions,
-  );
-  assert.equal(await demo.text("#alert"), "");
-  await demo.leader();
-  assert.equal((await demo.tally("report/all")).requests, 0);
-});
-
 test("the JavaScript on the cards does each job once", async (t) => {
-  const source = readFileSync(join(root, "web/demo/samples.js"), "utf8");
+  const [card] = (await open(t, `${server.secure}/?user=cards`)).tabs;
+  const samples = await card.$$eval("pre", (all) => all.map((pre) => pre.textContent));
+  assert.deepEqual(
+    samples.map((code) => /\.(once|refresh|poll)\(/i.exec(code)[1]),
+    ["once", "Once", "refresh", "Refresh", "poll", "Poll"],
+  );
+  let answers = 0;
+  const count = (_, response) => response.end(`${++answers}`);
+  const reports = `/api/reports/${new Date().toISOString().slice(0, 10)}`;
   const front = await startFront(server.port, {
     "/": { body: '<script src="/tabonce/tabonce.js"></script>' },
-    "/samples.js": { type: "text/javascript", body: source },
+    "/pasted.js": { type: "text/javascript", body: samples.filter((_, i) => i % 2 === 0).join("\n") },
+    [reports]: count,
+    "/api/rate": count,
+    "/api/orders": count,
   });
   t.after(front.close);
   const tabs = [await openTab(browser, front.insecure), await openTab(browser, front.insecure)];
   t.after(() => Promise.all(tabs.map((tab) => tab.close())));
   const run = async () => {
-    const jobs = await import("/samples.js");
-    const call =
-      (path) =>
-      async (signal, key = "") => {
-        const headers = { "Demo-Room": "samples", "Idempotency-Key": key };
-        return (
-          await fetch(`/demo/api/${path}`, { method: "POST", signal, headers, body: '{"day":"2030-01-01"}' })
-        ).json();
-      };
-    const order = new Promise((show) => jobs.orders(call("orders/poll"), show, AbortSignal.timeout(20_000)));
-    return Promise.all([jobs.report("u", "2030-01-01", call("report/all")), jobs.cache(call("cache/whole")), order]);
+    const { dailyReport, rate, pollOrders, watchOrders, pollNow } = await import("/pasted.js");
+    pollOrders(new AbortController().signal);
+    const results = await Promise.all([dailyReport("u"), rate(), new Promise(watchOrders)]);
+    await pollNow();
+    return results;
   };
   const [first, second] = await Promise.all(tabs.map((tab) => tab.evaluate(run)));
   assert.deepEqual(first.slice(0, 2), second.slice(0, 2));
-  assert.match(second[2].text, /^Order/);
-  const { tallies } = await (await fetch(`${server.secure}/demo/room?room=samples`)).json();
-  assert.deepEqual(
-    [tallies["report/all"].requests, tallies["cache/whole"].requests, tallies["orders/poll"].peak],
-    [1, 1, 1],
-  );
-
-  const demo = await open(t, `${server.secure}/?user=cards`);
-  const cards = await demo.tabs[0].$$eval("pre", (all) => all.map((pre) => pre.textContent));
-  assert.deepEqual(
-    cards.map((code) => /\.(once|refresh|poll)\(/i.exec(code)[1]),
-    ["Once", "once", "Refresh", "refresh", "Poll", "poll"],
-  );
+  assert.ok([...first, ...second].every(Number.isInteger));
+  assert.deepEqual(front.requests.filter((path) => path === reports || path === "/api/rate").sort(), [
+    "/api/rate",
+    reports,
+  ]);
 });

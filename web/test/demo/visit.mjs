@@ -1,6 +1,20 @@
-import { openTab, waitFor } from "../harness/index.mjs";
+import { openTab, sleep, waitFor as waitClosely } from "../harness/index.mjs";
 
-const none = { triggers: 0, requests: 0, executions: 0, peak: 0, byTab: {} };
+/** Looks less often than the harness does, since many suites wait at once. */
+export const waitFor = (what, check, timeout) => waitClosely(what, async () => (await check()) || sleep(80), timeout);
+
+const none = { triggers: 0, requests: 0, executions: 0, peak: 0 };
+
+/** Waits until a tab is in its room. It may be in the middle of a navigation. */
+export const joined = (tab) =>
+  waitFor("the tab to join", () => tab.$eval("#reset", (button) => !button.disabled).catch(() => false), 60_000);
+
+/** What each tab of a room is doing about a job, in the order of the alphabet. */
+export const activities = (room, job) =>
+  room.tabs
+    .map(({ doing }) => doing[job]?.activity ?? "nothing")
+    .sort()
+    .join();
 
 /** Opens `count` demo tabs together, and gives the means to drive them and to ask the server. */
 export async function visit(browser, server, url, count, prepare = () => {}) {
@@ -8,23 +22,26 @@ export async function visit(browser, server, url, count, prepare = () => {}) {
   for (let i = 0; i < count; i++) tabs.push(await openTab(browser));
   await Promise.all(tabs.map(prepare));
   await Promise.all(tabs.map((tab) => tab.goto(url)));
-  await Promise.all(
-    tabs.map((tab) => waitFor("the tab to be named", async () => (await tab.title()).includes("·"), 60_000)),
-  );
+  await Promise.all(tabs.map(joined));
   const search = await tabs[0].$eval("#raw", (link) => link.search);
   const open = () => tabs.filter((tab) => !tab.isClosed());
 
   const demo = {
     tabs,
+    open,
     async room() {
       const response = await fetch(`http://127.0.0.1:${server.port}/demo/room${search}`);
-      return { notes: [], ...(await response.json()) };
+      return { events: [], spans: [], ...(await response.json()) };
     },
     tally: async (name) => (await demo.room()).tallies?.[name] ?? none,
     until: (what, check) => waitFor(what, async () => ((room) => check(room) && room)(await demo.room())),
     // A hidden tab gets no frames, which the driver's own click waits for.
-    click: (selector, tab = open().at(-1)) => tab.$eval(selector, (element) => element.click()),
+    click: (selector, tab = open().at(-1)) =>
+      waitFor(`${selector} to be enabled`, () =>
+        tab.$eval(selector, (control) => !control.disabled && !control.click()),
+      ),
     text: (selector, tab = open().at(-1)) => tab.$eval(selector, (element) => element.textContent),
+    backend: (tab = open().at(-1)) => tab.$eval("#backend", (select) => select.value),
     nameOf: async (tab) => (await tab.title()).replace(/★ | · .*/g, ""),
 
     async leader() {
@@ -37,41 +54,52 @@ export async function visit(browser, server, url, count, prepare = () => {}) {
     visibleLeader: () =>
       waitFor("the visible tab to lead", async () => (await demo.leader()) === open().at(-1) && open().at(-1)),
 
-    /** Sets dials by their inputs, and waits until the server has them. */
-    async dial(dials) {
-      for (const [name, value] of Object.entries(dials)) {
-        if ((await demo.room()).dials[name] === value) continue;
-        // The page may not have drawn the last change yet, so a bare click could toggle the wrong way.
-        await open()
-          .at(-1)
-          .evaluate(
-            (selector, checked) => {
-              const input = document.querySelector(selector);
-              input.checked = !checked;
-              input.click();
-            },
-            typeof value === "string" ? `[name=${name}][value=${value}]` : `[name=${name}]`,
-            value !== false,
-          );
-        await demo.until(`${name} to be ${value}`, (room) => room.dials[name] === value);
+    /** Changes settings by their inputs, and waits until every tab shows them. */
+    async choose(settings) {
+      for (const [name, value] of Object.entries(settings)) {
+        const input = typeof value === "string" ? `[name=${name}][value=${value}]` : `[name=${name}]`;
+        const shown = (tab) => tab.$eval(input, (input, on) => input.checked === on, value !== false);
+        if (!(await shown(open().at(-1)))) await demo.click(input);
+        await demo.until(`${name} to be ${value}`, (room) => room.settings[name] === value);
+        for (const tab of open()) await waitFor(`a tab to show ${name}`, () => shown(tab));
       }
     },
 
-    /** Does `act`, and returns the notes of `job` from then until `count` runs have ended. */
+    /** Resets, and waits for the report that follows. */
+    async reset() {
+      const { round } = (await demo.room()).settings;
+      await demo.click("#reset");
+      await demo.until("the reset", (room) => room.settings.round !== round);
+      await demo.loaded();
+    },
+
+    /** Waits until all tabs show the same result of a job, with no error, and returns it. */
+    agreed: (job, pattern = /fetched by/) =>
+      waitFor(`the tabs to agree on a ${job} like ${pattern}`, async () => {
+        const texts = new Set(await Promise.all(open().map((tab) => demo.text(`.result[data-value=${job}]`, tab))));
+        const [text] = texts;
+        return texts.size === 1 && pattern.test(text) && !/Failed/.test(text) && text;
+      }),
+
+    shows: (selector, pattern, tab) =>
+      waitFor(`${selector} to show ${pattern}`, async () => pattern.test(await demo.text(selector, tab))),
+    isDisabled: (selector, tab = open().at(-1)) => tab.$eval(selector, (element) => element.disabled),
+
+    /** Does `act`, and returns the events of `job` from then until `count` runs have ended. */
     async endings(job, count, act) {
       const since = Date.now();
       await act();
-      const recent = (room) => room.notes.filter((note) => note.at >= since && note.job.match(job));
-      const ended = (note) => ["completed", "skipped", "failed"].includes(note.kind);
+      const recent = (room) => room.events.filter((event) => event.at >= since && event.job.match(job));
+      const ended = (event) => ["completed", "skipped", "failed"].includes(event.kind);
       return recent(
         await demo.until(`${count} runs of ${job} to end`, (room) => recent(room).filter(ended).length >= count),
       );
     },
 
-    noted: (job, kind, tab, since = 0) =>
-      demo.until(`${tab ?? "a tab"} to note ${job} ${kind}`, (room) =>
-        room.notes.some(
-          (note) => note.at >= since && note.job === job && note.kind === kind && (!tab || note.tab === tab),
+    logged: (job, kind, tab, since = 0) =>
+      demo.until(`${tab ?? "a tab"} to log ${job} ${kind}`, (room) =>
+        room.events.some(
+          (event) => event.at >= since && event.job === job && event.kind === kind && (!tab || event.tab === tab),
         ),
       ),
 
@@ -79,7 +107,8 @@ export async function visit(browser, server, url, count, prepare = () => {}) {
     loaded: () =>
       demo.until(
         "the first report",
-        (room) => room.notes.filter((n) => n.job === "report" && /completed|skipped/.test(n.kind)).length >= count,
+        (room) =>
+          room.events.filter((n) => n.job === "report" && /completed|skipped/.test(n.kind)).length >= open().length,
       ),
 
     close: () => Promise.all(open().map((tab) => tab.close())),

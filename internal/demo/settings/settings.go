@@ -1,5 +1,5 @@
-// Package dials holds the settings that all of a visitor's demo tabs share.
-package dials
+// Package settings holds the choices that all of a visitor's demo tabs share.
+package settings
 
 // The report's levels of protection, weakest first, and the cache's.
 const (
@@ -12,8 +12,8 @@ const (
 	Whole     = "whole"
 )
 
-// Dials are what the visitor has chosen.
-type Dials struct {
+// Settings are what the visitor has chosen.
+type Settings struct {
 	Report string `json:"report"`
 	Crash  bool   `json:"crash"` // the first attempt dies before its marker is written
 	Cache  string `json:"cache"`
@@ -23,13 +23,16 @@ type Dials struct {
 	Round  string `json:"round"` // changes on reset, so that old markers and keys no longer apply
 }
 
-// Safe returns the dials of a first visit.
-func Safe() Dials { return Dials{Report: All, Cache: Whole} }
+// Default returns the settings of a first visit.
+func Default() Settings { return Settings{Report: All, Cache: Whole} }
+
+// HasMarker reports whether the report's level remembers that it is done.
+func (s Settings) HasMarker() bool { return s.Report == Marker || s.Report == All }
 
 // Experiment names the report's setting. Each has its own marker, key and count.
-func (d Dials) Experiment() string {
-	if d.Crash && (d.Report == Marker || d.Report == All) {
-		return d.Report + "-crash"
+func (s Settings) Experiment() string {
+	if s.Crash && s.HasMarker() {
+		return s.Report + "-crash"
 	}
-	return d.Report
+	return s.Report
 }
