@@ -17,6 +17,9 @@ import (
 	"github.com/tabonce/tabonce/locks/remote"
 )
 
+// maxUser keeps the name of the room within what the server takes.
+const maxUser = 400
+
 // A tab is this client.
 type tab struct {
 	page       page
@@ -45,6 +48,9 @@ func main() {
 }
 
 func start(ctx context.Context, page page) (*tab, error) {
+	if len(page.user) > maxUser {
+		return nil, fmt.Errorf("the user in the address has more than %d bytes", maxUser)
+	}
 	id := randomID()
 	// The demo's route to the arbiter is one that it can cut.
 	opts := browser.Options{URL: "/demo/arbiter?tab=" + id, Fallback: page.fallback, ForceFallback: page.fallback != ""}

@@ -48,6 +48,13 @@ test("each user gets one report for the day, whatever the browser or time zone",
   assert.deepEqual({ requests, executions }, { requests: 2, executions: 1 });
 });
 
+test("a user whose name is too long is told so", async (t) => {
+  const tab = await openTab(browser, `${server.secure}/?user=${"x".repeat(600)}`);
+  t.after(() => tab.close());
+  const alert = await waitFor("the reason", () => tab.$eval("#alert", (alert) => alert.textContent));
+  assert.match(alert, /the user in the address has more than 400 bytes/);
+});
+
 test("the buttons open real clients, in a tab and side by side", async (t) => {
   const demo = await open(t, `${server.insecure}/?user=panes`);
   const [tab] = demo.tabs;
