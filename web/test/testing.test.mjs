@@ -88,3 +88,20 @@ test("errors are those of a browser", async (t) => {
   await assert.rejects(b.once("held", { waitTimeout: 1 }, assert.fail), { name: "WaitTimeoutError" });
   await assert.rejects(b.refresh("key", {}, assert.fail), TypeError);
 });
+
+test("tabs share a service and an outbox, and take over from one that closes", async (t) => {
+  const [a, b] = tabs(t, 2);
+  const items = [];
+  for (const [name, tab] of Object.entries({ a, b })) {
+    tab.serve("service", () => ({ who: () => name }));
+    tab.drain("outbox", (item) => items.push(`${name} ${item}`));
+  }
+  assert.equal(await b.call("service", "who"), "a");
+  await b.enqueue("outbox", 1);
+  await waitFor("the first item", () => items.length === 1);
+  a.close();
+  assert.equal(await b.call("service", "who", [], { retry: true }), "b");
+  await b.enqueue("outbox", 2);
+  await waitFor("the second item", () => items.includes("b 2"));
+  assert.equal(items[0], "a 1");
+});

@@ -6,7 +6,7 @@ import { runsUntilStopped } from "../loader/options";
 import { type Call, type Failure, JobNews } from "./bridge";
 import type { Caller } from "./caller";
 import { check, decode, describe, encode, parseLater, stringify } from "./json";
-import { flush } from "./mail";
+import { connect, flush } from "./mail";
 import { request } from "./requests";
 import { serveTerm } from "./serve";
 
@@ -22,6 +22,7 @@ export function call(caller: Caller, order: Order): Promise<unknown> {
   return new Promise((resolve, reject) => {
     check(order.value);
     if (order.helper === "call" || order.helper === "enqueue") return request(caller, order, resolve, reject);
+    if (order.helper === "serve") connect(caller);
     const { id } = new JobCall(caller, { ...order, resolve, reject });
     const parent = order.signal && callOfSignal.get(order.signal);
     const { began, valid, json } = order;

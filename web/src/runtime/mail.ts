@@ -42,14 +42,18 @@ let lastSender = 0;
 
 let outgoing: { caller: Caller; name: string; letters: Letter<string>[]; size: number } | undefined;
 
+/** Introduces a caller to Go. That must happen within one of its calls, for tabonce/testing to know its tab. */
+export function connect(caller: Caller): void {
+  if (senders.has(caller)) return;
+  senders.set(caller, ++lastSender);
+  caller.go.connect(lastSender);
+}
+
 /** Sends a letter about a service or an outbox, by the end of this microtask. */
 export function send(caller: Caller, name: string, kind: Kind, id: number, number: number, data = "", text = ""): void {
   if (outgoing?.caller !== caller || outgoing.name !== name) {
     flush();
-    if (!senders.has(caller)) {
-      senders.set(caller, ++lastSender);
-      caller.go.connect(lastSender);
-    }
+    connect(caller);
     outgoing = { caller, name, letters: [], size: 0 };
     queueMicrotask(flush);
   }

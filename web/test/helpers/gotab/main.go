@@ -21,7 +21,11 @@ import (
 
 func main() {
 	ctx := context.Background()
-	m := jsx.Must(browser.Open(browser.Options{}))
+	var opts browser.Options
+	if jsx.GoString(jsx.Global("location", "hostname")) == "local.test" {
+		opts.Fallback = browser.Local
+	}
+	m := jsx.Must(browser.Open(opts))
 
 	export("goHold", func(name string) (any, error) {
 		return nil, m.Request(ctx, name, locks.Options{}, func(context.Context, locks.Lock) error {
