@@ -60,7 +60,7 @@ export function installPolyfill(): void {
 
   // A message here evicts this page from the back/forward cache, where a worker of its own could keep a lock.
   try {
-    if (globalThis.document) new BroadcastChannel("tabonce.evict").onmessage = () => {};
+    if (globalThis.document) new globalThis.BroadcastChannel("tabonce.evict").onmessage = () => {};
   } catch {
     // Without channels the worker keeps it until the browser evicts the page.
   }

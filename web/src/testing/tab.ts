@@ -20,6 +20,7 @@ export function openTab(starting: Promise<Library>): Tab {
     document,
     navigator,
     isSecureContext: true,
+    BroadcastChannel: undefined, // an open one would keep Node from exiting
     origin: "https://tabonce.test",
     location: { href: "https://tabonce.test/" },
     parent: { tabonce: { [hostKey]: () => host } },
