@@ -178,6 +178,7 @@ func TestAGrantLeftInAFormerStoreIsNotUsed(t *testing.T) {
 			b.Pass(lease / 2)
 		}
 		tab, other := p.Tab(), p.Tab()
+		tab.Hold("so that it keeps its lifeline")
 		former, waiter := other.Hold("job"), tab.Await("job")
 		moveTo(second)
 		former.Release()
