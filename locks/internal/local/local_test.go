@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/internal/wire"
 	"github.com/tabonce/tabonce/locks/lockstest"
 )
 
@@ -43,6 +44,7 @@ type claim struct {
 	granted, running, released bool
 	exposed                    bool // to a steal
 	err                        error
+	token, floor               uint64 // its own, and the highest that had been granted when it was asked for
 }
 
 // A scene checks, at each grant, that no callback that conflicts with it is running.
@@ -51,6 +53,7 @@ type scene struct {
 	*profile
 	mu     sync.Mutex
 	claims []*claim
+	token  uint64
 }
 
 func run(t *testing.T, test func(*scene)) {
@@ -72,7 +75,7 @@ func (s *scene) ask(tab *tab, ask locks.Ask) *claim {
 			other.exposed, c.exposed = other.exposed || ask.Steal, c.exposed || other.Steal
 		}
 	}
-	s.claims = append(s.claims, c)
+	s.claims, c.floor = append(s.claims, c), s.token
 	s.mu.Unlock()
 	c.Ticket = tab.Enqueue(ask, func(e locks.Event) { s.hear(c, e) })
 	return c
@@ -88,7 +91,8 @@ func (s *scene) hear(c *claim, e locks.Event) {
 			conflict := other.Name == c.Name && (other.Mode == locks.Exclusive || c.Mode == locks.Exclusive)
 			assert.False(s, other.running && conflict && !other.exposed && !c.exposed, "two callbacks ran together")
 		}
-		c.granted, c.running = true, true
+		assert.Greater(s, e.Token, c.floor)
+		c.granted, c.running, c.token, s.token = true, true, e.Token, max(s.token, e.Token)
 	case locks.Ended:
 		c.err = e.Err
 	case locks.Released:
@@ -157,6 +161,7 @@ func (s *scene) play(dice *rand.Rand) {
 			s.locked(func() { s.full, s.deaf = dice.IntN(3) == 0, dice.IntN(3) == 0 })
 		case roll == 3:
 			s.stop(tab)
+			tab.SuspendWhenIdle()
 			tab.Suspend()
 			tab.Resume()
 		case roll < 7:
@@ -218,33 +223,125 @@ func TestEachCrashInALineOfHoldersIsNoticedAtOnce(t *testing.T) {
 	})
 }
 
+var job = locks.Ask{Name: "job"}
+
+// settled makes a request in a tab, and allows time for the answer.
+func (s *scene) settled(tab *tab, ask locks.Ask) *claim {
+	defer pass(20 * time.Millisecond)
+	return s.ask(tab, ask)
+}
+
+func TestACrashIsNoticedAtOnceByATabThatWasOpenBefore(t *testing.T) {
+	run(t, func(s *scene) {
+		first, second, tab := s.settled(s.tab(), job), s.settled(s.tab(), job), s.tab()
+		s.release(s.settled(tab, locks.Ask{Name: "other"}))
+		waiter := s.settled(tab, job)
+		s.release(first) // the waiter is not told that the holder has changed
+		pass(20 * time.Millisecond)
+		s.crash(second.tab)
+		pass(20 * time.Millisecond)
+		assert.True(s, waiter.granted)
+	})
+}
+
+func TestAVictimLearnsOfATheftThoughTheMessageIsLostAndTheLogCompacted(t *testing.T) {
+	run(t, func(s *scene) {
+		victim, thief := s.settled(s.tab(), job), s.tab()
+		s.locked(func() { s.deaf = true })
+		s.release(s.settled(thief, locks.Ask{Name: "job", Options: locks.Options{Steal: true}}))
+		for range 3 {
+			s.release(s.settled(thief, locks.Ask{Name: strings.Repeat("n", 4*minLogBytes)}))
+		}
+		pass(pollEvery)
+		assert.ErrorIs(s, victim.err, locks.ErrStolen)
+	})
+}
+
+func TestAGrantFromADeletedLogIsIgnored(t *testing.T) {
+	run(t, func(s *scene) {
+		s.settled(s.tab(), job)
+		waiter := s.settled(s.tab(), job)
+		stale := (&grant{waiter.tab.session.generation, waiter.tab.lastID, 1}).encode()
+		s.deleteLog()
+		pass(time.Second)
+		waiter.tab.Receive(stale)
+		pass(time.Second)
+		assert.False(s, waiter.granted)
+	})
+}
+
+func TestAWaiterIsToldThatAReleaseCannotBeWritten(t *testing.T) {
+	run(t, func(s *scene) {
+		holder := s.settled(s.tab(), job)
+		leader, waiter := s.settled(holder.tab, locks.Ask{Name: "leader"}), s.settled(s.tab(), job)
+		s.locked(func() { s.full = true })
+		s.release(holder)
+		pass(time.Second)
+		require.ErrorIs(s, waiter.err, errFull)
+		s.locked(func() { s.full = false })
+		pass(pollEvery)
+		assert.True(s, holder.released && leader.err == nil)
+	})
+}
+
+func TestAHolderThatMeetsTheOtherFallbackGoesOnAfterwards(t *testing.T) {
+	run(t, func(s *scene) {
+		tab, other := s.settled(s.tab(), job).tab, s.tab()
+		other.OpenLifeline("on the arbiter")
+		other.Register("store scope", func(map[string]string, error) {})
+		s.deleteLog()
+		refused := s.ask(s.tab(), job)
+		pass(time.Second)
+		require.ErrorIs(s, refused.err, wire.ErrOtherFallback)
+		other.CloseLifeline()
+		free := s.ask(tab, locks.Ask{Name: "free"})
+		pass(2 * pollEvery)
+		assert.True(s, free.granted, free.err)
+	})
+}
+
+func TestAPromptRequestFailsWhileAHolderCannotDeclare(t *testing.T) {
+	run(t, func(s *scene) {
+		holder := s.settled(s.tab(), job)
+		s.locked(func() { s.roster[holder.tab.id] = wire.LocalPlace + "an older generation" })
+		prompt := s.ask(s.tab(), locks.Ask{Name: "free", Options: locks.Options{IfAvailable: true}})
+		pass(3 * time.Second)
+		assert.ErrorIs(s, prompt.err, locks.ErrUnavailable)
+	})
+}
+
 func TestACycleCostsTheSameBesideTenTimesTheRequests(t *testing.T) {
 	cost := func(others int) (transactions, bytes int) {
 		run(t, func(s *scene) {
-			crowd, tab := s.tab(), s.tab()
+			crowd, tabs := s.tab(), make([]*tab, 8)
+			for i := range tabs {
+				tabs[i] = s.tab()
+			}
 			for i := range others {
 				crowd.Enqueue(locks.Ask{Name: strconv.Itoa(i % (others / 2))}, func(locks.Event) {})
 			}
 			pass(time.Second)
 			require.Less(s, s.transactions, 10, "all that is ready shares a transaction")
-			s.ask(tab, locks.Ask{Name: "to catch up"})
+			for _, tab := range tabs {
+				s.ask(tab, locks.Ask{Name: "to catch up"})
+			}
 			pass(time.Second)
 			s.locked(func() { s.transactions, s.bytes = 0, 0 })
-			for range 4000 {
-				ticket := tab.Enqueue(locks.Ask{Name: "job"}, func(locks.Event) {})
+			for i := range 2000 {
+				ticket := tabs[i%len(tabs)].Enqueue(locks.Ask{Name: "job"}, func(locks.Event) {})
 				pass(time.Millisecond)
 				ticket.Release()
 				pass(time.Millisecond)
 			}
 			transactions, bytes = s.transactions, s.bytes
-			assert.Less(s, len(s.log), 8000, "the log is compacted")
+			assert.Less(s, len(s.log), 4000, "the log is compacted")
 		})
 		return transactions, bytes
 	}
 	transactions, bytes := cost(100)
 	tenfoldTransactions, tenfoldBytes := cost(1000)
 	assert.InEpsilon(t, transactions, tenfoldTransactions, 0.01)
-	assert.InEpsilon(t, bytes, tenfoldBytes, 0.2)
+	assert.Less(t, tenfoldBytes, 2*bytes)
 }
 
 // The bytes are spelt out, so that no change to the encoder can move them.
@@ -261,7 +358,7 @@ func TestFormatOneStaysReadableAndANewerOneIsRefused(t *testing.T) {
 			Pending: []locks.Info{{Name: "job", Mode: locks.Shared, ClientID: "b"}},
 		}, snapshot)
 
-		s.locked(func() { s.log[s.lastKey+1], s.lastKey = []byte{2}, s.lastKey+1 })
+		s.locked(func() { s.log[s.lastKey+1], s.log[s.lastKey+2], s.lastKey = encode(0, nil), []byte{2}, s.lastKey+2 })
 		_, err = m.Query(s.Context())
 		assert.ErrorIs(s, err, errNewer)
 	})

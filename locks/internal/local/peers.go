@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// pollEvery is how often a waiting tab reads the log, in case a message was lost.
+	// pollEvery is how often a tab with requests reads the log, in case a message was lost.
 	pollEvery = 5 * time.Second
 	// probePatience is how long an answer waits for a probe. A tab that takes
 	// longer to respond is blocked or frozen, and so alive.
@@ -20,7 +20,7 @@ const (
 type peer struct {
 	probing  time.Time // when the probe that is under way began
 	watching bool
-	watched  time.Time // when the last watch began
+	brief    int // watches in a row that ended early, as all of a worker's do
 	needed   bool
 }
 
@@ -39,31 +39,35 @@ func (s *session) watchAhead(r *request) {
 	s.startPolling()
 }
 
-// need starts to watch a tab. If it cannot be watched, recheck has it probed again.
-func (s *session) need(tab string, recheck bool) {
+// need starts to watch a tab. With now set, it is probed unless a watch or a probe
+// is under way; without, one that cannot be watched waits for the next poll.
+func (s *session) need(tab string, now bool) {
 	if tab == s.id {
 		return
 	}
 	p := s.peers[tab]
 	if p == nil {
-		p, recheck = &peer{}, true
+		p = &peer{}
 		s.peers[tab] = p
 	}
-	if p.needed = true; recheck && !p.watching && p.probing.IsZero() {
+	now, p.needed = now || !p.needed, true
+	if now && !p.watching && p.probing.IsZero() {
 		s.probe(tab, p)
 	}
 }
 
 func (s *session) probe(tab string, p *peer) {
 	p.probing = time.Now()
+	patience := time.AfterFunc(probePatience, func() { s.locked(s.deliverAnswers) })
 	s.browser.Probe(tab, func(isGone bool) {
+		patience.Stop()
 		s.locked(func() {
 			if p.probing = (time.Time{}); isGone {
 				s.bury(tab)
 				return
 			}
 			s.deliverAnswers()
-			if p.needed && time.Since(p.watched) > pollEvery/2 {
+			if p.needed && p.brief < 2 {
 				s.watch(tab, p)
 			}
 		})
@@ -71,9 +75,13 @@ func (s *session) probe(tab string, p *peer) {
 }
 
 func (s *session) watch(tab string, p *peer) {
-	p.watching, p.watched = true, time.Now()
+	p.watching = true
+	began := time.Now()
 	s.browser.Watch(tab, func() {
 		s.locked(func() {
+			if p.brief++; time.Since(began) > probePatience {
+				p.brief = 0
+			}
 			if p.watching = false; s.polling {
 				s.probe(tab, p)
 			} else {
@@ -129,7 +137,8 @@ func (s *session) poll() {
 			s.browser.EvictCachedPages()
 		}
 	}
-	if s.watchAll(); s.polling || s.joining || len(s.unwritten) > 0 {
+	if len(s.tickets) > 0 {
+		s.startPolling()
 		s.sync()
 	}
 }
@@ -171,7 +180,6 @@ func (s *session) hold(a answer) {
 	}
 	if !s.deliver(a) {
 		s.answers = append(s.answers, a)
-		s.after(probePatience, s.deliverAnswers)
 	}
 }
 

@@ -3,11 +3,9 @@ package local
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/tabonce/tabonce/locks"
-	"github.com/tabonce/tabonce/locks/internal/codec"
 	"github.com/tabonce/tabonce/locks/internal/transient"
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
@@ -15,8 +13,6 @@ import (
 const (
 	// minLogBytes keeps a small log from being compacted at every step.
 	minLogBytes = 16 << 10
-	// joinRetry is the pause while other tabs declare their holds in a new log.
-	joinRetry = 50 * time.Millisecond
 	// Storage fails for a moment while site data is being cleared.
 	maxTries, retryPause = 4, 100 * time.Millisecond
 )
@@ -35,8 +31,9 @@ type session struct {
 	syncing, again bool
 	writing        bool // the entry being replayed is this tab's
 
-	joining bool // it has yet to register for this generation
-	active  bool // every live tab has declared its holds, so it may make requests
+	joining   bool // it has yet to register for this generation
+	active    bool // every live tab has declared its holds, so it may make requests
+	joinPause time.Duration
 
 	peers   map[string]*peer
 	answers []answer
@@ -106,81 +103,15 @@ func (s *session) read(tail Tail, wrote bool) error {
 		s.writing = wrote && i == len(tail.Entries)-1
 		s.logBytes += len(entry)
 		if err := s.state.replay(entry, s); err != nil {
+			s.generation = "" // so that the next read starts over, and cannot skip this entry
 			return err
 		}
 		s.cursor = tail.Cursor
 	}
+	if !wrote {
+		s.watchAll() // the holders may have changed since this tab last looked
+	}
 	return nil
-}
-
-// join starts on a log that knows nothing of this tab, by declaring its holds.
-func (s *session) join(generation string) {
-	s.generation, s.state, s.cursor, s.logBytes = generation, state{}, 0, 0
-	s.unwritten, s.answers, s.joining, s.active = nil, nil, true, false
-	for _, t := range s.inOrder() {
-		switch t.logged = t.phase == held; t.phase {
-		case held:
-			s.add(t.op(holding))
-		case releasing:
-			t.finish()
-		case waiting, done:
-		}
-	}
-}
-
-// register makes the tab active once every other live tab has registered for the
-// same generation. Each writes before it reads, so one of any two sees the other.
-func (s *session) register() {
-	place := wire.LocalPlace + s.generation
-	s.browser.Register(place, func(roster map[string]string, err error) {
-		s.locked(func() {
-			switch {
-			case place != wire.LocalPlace+s.generation || s.active:
-			case err != nil:
-				s.joining = true
-				s.retry(err)
-			default:
-				s.awaitOthers(place, roster)
-			}
-		})
-	})
-}
-
-func (s *session) awaitOthers(place string, roster map[string]string) {
-	for id, other := range roster {
-		if other == "" || other == place {
-			continue
-		}
-		answered := false
-		decide := func(gone bool) {
-			if gone {
-				s.browser.Unregister(id)
-			}
-			switch {
-			case answered:
-			case gone:
-				s.register()
-			case strings.HasPrefix(other, wire.LocalPlace):
-				s.after(joinRetry, s.register)
-			default:
-				s.fail(wire.ErrOtherFallback)
-			}
-			answered = true
-		}
-		s.browser.Probe(id, func(gone bool) { s.locked(func() { decide(gone) }) })
-		if !strings.HasPrefix(other, wire.LocalPlace) {
-			s.after(3*probePatience, func() { decide(false) }) // it is blocked or frozen
-		}
-		return
-	}
-	s.active = true
-	for _, t := range s.inOrder() {
-		if t.phase == waiting {
-			t.log()
-		}
-	}
-	s.sync()
-	s.sweep(roster)
 }
 
 func (s *session) retry(cause error) {
@@ -194,7 +125,7 @@ func (s *session) retry(cause error) {
 // fail ends the waiting requests, since storage cannot be used. Releases are tried
 // again, unless the tab holds nothing and can close its lifeline instead.
 func (s *session) fail(cause error) {
-	s.failures = 0
+	s.failures, s.joining = 0, !s.active
 	err := fmt.Errorf("%w: %w", locks.ErrUnavailable, cause)
 	if errors.Is(cause, wire.ErrOtherFallback) {
 		err = transient.Mark(err) // the other tab may close
@@ -205,16 +136,38 @@ func (s *session) fail(cause error) {
 			t.withdraw()
 		}
 	}
-	if s.has(held) {
-		s.startPolling()
-	} else {
+	if !s.has(held) {
 		s.close(cause)
+		return
 	}
+	s.startPolling()
+	if !s.syncing {
+		s.warnOthers()
+	}
+}
+
+// warnOthers wakes the tabs that may be waiting for a release that cannot be written.
+func (s *session) warnOthers() {
+	s.syncing = true
+	s.browser.Sync(Write{Generation: s.generation, Cursor: s.cursor}, func(tail Tail, err error) {
+		s.locked(func() {
+			if s.syncing = false; err != nil || s.read(tail, false) != nil {
+				return
+			}
+			for tab := range s.state.requests {
+				if tab != s.id {
+					s.browser.Send(tab, nil)
+				}
+			}
+		})
+	})
 }
 
 // applied implements observer.
 func (s *session) applied(o *op) {
-	if o.kind == gone {
+	if o.kind == restarted {
+		s.logBytes = 0
+	} else if o.kind == gone {
 		s.watchAll()
 	}
 	t := s.tickets[o.id]
@@ -238,11 +191,11 @@ func (s *session) applied(o *op) {
 func (s *session) settled(r *request) {
 	t := s.tickets[r.id]
 	switch {
+	case r.tab != s.id && !s.writing:
+	case r.tab != s.id && r.place.Held():
+		s.browser.Send(r.tab, (&grant{s.generation, r.id, r.token}).encode())
 	case r.tab != s.id:
-		if s.writing {
-			news := message{s.generation, r.id, r.token, r.place.Held()}
-			s.browser.Send(r.tab, news.encode())
-		}
+		s.browser.Send(r.tab, nil)
 	case t == nil:
 	case r.place.Held():
 		t.grant(r.token)
@@ -250,44 +203,5 @@ func (s *session) settled(r *request) {
 		if t.fail(locks.ErrStolen); t.phase != releasing {
 			t.withdraw()
 		}
-	}
-}
-
-// A message tells a tab of a grant that is in the log, which spares it a read, or of a theft.
-type message struct {
-	generation string
-	id, token  uint64
-	held       bool
-}
-
-func (m *message) encode() []byte {
-	c := codec.Writer([]byte{entryVersion})
-	if m.held {
-		m.fields(&c)
-	}
-	return c.Bytes
-}
-
-func (m *message) fields(c *codec.Codec) {
-	c.String(&m.generation)
-	c.Uint(&m.id)
-	c.Uint(&m.token)
-}
-
-// Receive takes a message from Browser.Send.
-func (c *Client) Receive(data []byte) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	var m message
-	var version uint8
-	reader := codec.Reader(data)
-	reader.Byte(&version)
-	m.fields(&reader)
-	switch s := c.session; {
-	case s == nil || c.frozen:
-	case reader.Err != nil || version != entryVersion || m.generation != s.generation:
-		s.sync()
-	case c.tickets[m.id] != nil:
-		c.tickets[m.id].grant(m.token)
 	}
 }

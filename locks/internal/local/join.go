@@ -1,0 +1,93 @@
+package local
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/internal/wire"
+)
+
+const firstJoinPause = 50 * time.Millisecond
+
+// join starts on a log that knows nothing of this tab, by declaring its holds.
+func (s *session) join(generation string) {
+	s.generation, s.state, s.cursor, s.logBytes = generation, state{}, 0, 0
+	s.unwritten, s.answers, s.joining, s.active = nil, nil, true, false
+	for _, t := range s.inOrder() {
+		switch t.logged = t.phase == held; t.phase {
+		case held:
+			s.add(t.op(holding))
+		case releasing:
+			t.finish()
+		case waiting, done:
+		}
+	}
+}
+
+// register makes the tab active once every other live tab has registered for the
+// same generation. Each writes before it reads, so one of any two sees the other.
+func (s *session) register() {
+	place := wire.LocalPlace + s.generation
+	s.browser.Register(place, func(roster map[string]string, err error) {
+		s.locked(func() {
+			switch {
+			case place != wire.LocalPlace+s.generation || s.active:
+			case err != nil:
+				s.joining = true
+				s.retry(err)
+			default:
+				s.awaitOthers(place, roster)
+			}
+		})
+	})
+}
+
+func (s *session) awaitOthers(place string, roster map[string]string) {
+	for id, other := range roster {
+		if other == "" || other == place {
+			continue
+		}
+		answered := false
+		decide := func(gone bool) {
+			if gone {
+				s.browser.Unregister(id)
+			}
+			switch {
+			case answered:
+			case gone:
+				s.register()
+			case strings.HasPrefix(other, wire.LocalPlace):
+				s.registerLater()
+			default:
+				s.fail(wire.ErrOtherFallback)
+			}
+			answered = true
+		}
+		s.browser.Probe(id, func(gone bool) { s.locked(func() { decide(gone) }) })
+		if !strings.HasPrefix(other, wire.LocalPlace) {
+			s.after(3*probePatience, func() { decide(false) }) // it is blocked or frozen
+		}
+		return
+	}
+	s.active, s.joinPause = true, 0
+	for _, t := range s.inOrder() {
+		if t.phase == waiting {
+			t.log()
+		}
+	}
+	s.sync()
+	s.sweep(roster)
+}
+
+// registerLater gives other tabs time to declare their holds in a new log.
+func (s *session) registerLater() {
+	s.joinPause = min(max(2*s.joinPause, firstJoinPause), pollEvery)
+	for _, t := range s.inOrder() {
+		if s.joinPause > probePatience && t.phase == waiting && (t.answer != nil || t.ask.IfAvailable || t.ask.Steal) {
+			t.end(fmt.Errorf("%w: the locks were deleted, and another tab has yet to say which it holds", locks.ErrUnavailable))
+		}
+	}
+	s.after(s.joinPause, s.register)
+}
