@@ -131,11 +131,12 @@ func (c *Client) LoseLifeline() {
 func (c *Client) SetFrozen(frozen bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if thawed := c.frozen && !frozen; thawed && c.session != nil {
+	changed := c.frozen != frozen
+	c.frozen = frozen
+	if c.closeIfIdle(); changed && c.session != nil {
 		c.session.sync()
 	}
-	c.frozen = frozen
-	c.closeIfIdle()
+	c.open()
 }
 
 // Wake has the client read the log, which may have been deleted.
@@ -150,13 +151,13 @@ func (c *Client) Wake() {
 // closeIfIdle releases by closing the lifeline, since a frozen page does not
 // hear that its transaction is over, and so would wake no waiter.
 func (c *Client) closeIfIdle() {
-	if (c.suspended || c.frozen && !c.has(waiting)) && !c.has(held) {
+	if (c.suspended || c.frozen && (c.has(releasing) || !c.has(waiting))) && !c.has(held) {
 		c.close(errPageLeft)
 	}
 }
 
 func (c *Client) open() {
-	if c.session == nil && !c.suspended && len(c.tickets) > 0 {
+	if c.session == nil && !c.suspended && !c.frozen && len(c.tickets) > 0 {
 		c.session = newSession(c)
 		c.browser.OpenLifeline(c.session.id)
 		c.session.sync()

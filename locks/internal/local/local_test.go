@@ -153,7 +153,9 @@ func (s *scene) play(dice *rand.Rand) {
 			tabs[i] = s.tab()
 		case tab.paused:
 		case roll == 0:
-			tab.SetFrozen(dice.IntN(2) == 0)
+			if tab.SetFrozen(dice.IntN(2) == 0); len(open) > 0 {
+				s.release(open[0])
+			}
 			tab.pause(true)
 		case roll == 1:
 			s.deleteLog()
@@ -255,6 +257,25 @@ func TestAVictimLearnsOfATheftThoughTheMessageIsLostAndTheLogCompacted(t *testin
 		pass(pollEvery)
 		assert.ErrorIs(s, victim.err, locks.ErrStolen)
 	})
+}
+
+func TestAPageThatReleasesAsItIsFrozenStrandsNobody(t *testing.T) {
+	for _, keepsOne := range []bool{false, true} {
+		run(t, func(s *scene) {
+			tab := s.tab()
+			holders := []*claim{s.settled(tab, locks.Ask{Name: "first"}), s.settled(tab, job)}
+			s.settled(s.tab(), locks.Ask{Name: "taken"})
+			s.settled(tab, locks.Ask{Name: map[bool]string{false: "taken", true: "kept"}[keepsOne]})
+			waiter := s.settled(s.tab(), job)
+			tab.SetFrozen(true)
+			tab.pause(true)
+			for _, holder := range holders {
+				s.release(holder)
+			}
+			pass(pollEvery)
+			assert.True(s, waiter.granted)
+		})
+	}
 }
 
 func TestAGrantFromADeletedLogIsIgnored(t *testing.T) {

@@ -63,6 +63,9 @@ func (s *session) add(o op) { s.unwritten = append(s.unwritten, o) }
 // becomes ready meanwhile shares the next transaction.
 func (s *session) sync() {
 	if s.again = s.syncing; s.syncing {
+		if s.frozen && len(s.unwritten) > 0 {
+			s.writeBlind()
+		}
 		return
 	}
 	w, ops, now := Write{Generation: s.generation, Cursor: s.cursor}, s.unwritten, uint64(time.Now().UnixMicro())
@@ -90,6 +93,22 @@ func (s *session) sync() {
 				s.joining = false
 				s.register()
 			}
+		})
+	})
+}
+
+// writeBlind is for a frozen page, which will not hear that the transaction under
+// way is over. The tab reads its entry later, as it would another's.
+func (s *session) writeBlind() {
+	ops := s.unwritten
+	s.unwritten = nil
+	w := Write{Generation: s.generation, Cursor: s.cursor, Entry: encode(uint64(time.Now().UnixMicro()), ops)}
+	s.browser.Sync(w, func(_ Tail, err error) {
+		s.locked(func() {
+			if err != nil && w.Generation == s.generation {
+				s.unwritten = append(ops, s.unwritten...)
+			}
+			s.sync()
 		})
 	})
 }

@@ -65,6 +65,14 @@ test("calls that waited for the database to open keep their order", async (t) =>
   assert.deepEqual(values, [1, 1, 1]);
 });
 
+test("a burst of calls takes at most 130 kB of memory each", async (t) => {
+  const tab = await spiedTab(t, "secure");
+  await tab.evaluate(() => Promise.all(Array.from({ length: 600 }, (_, i) => tabonce.once(`key ${i}`, () => i))));
+  const bytes = await tab.evaluate(() => goMemory.buffer.byteLength);
+  t.diagnostic(`${bytes} bytes`);
+  assert.ok(bytes <= 600 * 130_000);
+});
+
 for (const origin of ["secure", "insecure", "local"]) {
   describe(`on the ${origin} origin`, { concurrency: 2 }, () => {
     test("memory and references stay flat, and then the tab is idle", async (t) => {

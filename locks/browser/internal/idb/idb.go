@@ -37,6 +37,8 @@ type DB struct {
 
 	mu   sync.Mutex
 	conn *connection // open, or opening
+
+	slots chan struct{} // has an element for each transaction under way
 }
 
 // A Write stores Value under Key, or deletes the key if Value is undefined.
@@ -109,6 +111,10 @@ func (db *DB) Keys(ctx context.Context, prefix, after string, limit int) ([]stri
 // An error from change or ctx means that nothing was written. Once the writes
 // are under way ctx is ignored, so that the caller learns how they ended.
 func (db *DB) Update(ctx context.Context, keys []string, change func(values []safejs.Value) ([]Write, error)) error {
+	if err := db.acquireSlot(ctx); err != nil {
+		return err
+	}
+	defer db.releaseSlot()
 	var txn *transaction
 	var values []safejs.Value
 	err := db.begin(ctx, func(conn *connection) (err error) {
@@ -129,6 +135,10 @@ func (db *DB) Update(ctx context.Context, keys []string, change func(values []sa
 }
 
 func (db *DB) view(ctx context.Context, queries []query) (values []safejs.Value, err error) {
+	if err := db.acquireSlot(ctx); err != nil {
+		return nil, err
+	}
+	defer db.releaseSlot()
 	err = db.begin(ctx, func(conn *connection) error {
 		txn, err := conn.begin(reading)
 		if err == nil {
@@ -161,3 +171,23 @@ func (db *DB) begin(ctx context.Context, read func(*connection) error) error {
 		}
 	}
 }
+
+// maxTransactions bounds memory: go-indexeddb keeps up to four goroutines for each, at 16 kB in the small build.
+const maxTransactions = 64
+
+// acquireSlot waits, in the order of asking, until another transaction may begin.
+func (db *DB) acquireSlot(ctx context.Context) error {
+	db.mu.Lock()
+	if db.slots == nil {
+		db.slots = make(chan struct{}, maxTransactions)
+	}
+	db.mu.Unlock()
+	select {
+	case db.slots <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (db *DB) releaseSlot() { <-db.slots }
