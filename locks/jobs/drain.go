@@ -63,13 +63,8 @@ func (d *drainTerm) run(ctx context.Context) error {
 	online, stopOnline := d.broadcaster.listen(topic{kind: hintOnline})
 	defer stopOnline()
 
-	// A term that has ended still waits for its last step, unless the page is being frozen.
-	awake, giveUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer giveUp()
-	defer context.AfterFunc(ctx, func() {
-		d.page.until(awake, PageSuspended, true)
-		giveUp()
-	})()
+	awake, stop := d.page.untilSuspendedAfter(ctx)
+	defer stop(nil)
 
 	var pause backoff
 	for ctx.Err() == nil || d.handled {

@@ -63,3 +63,18 @@ func (p *page) until(ctx context.Context, state PageState, is bool) bool {
 	}
 	return false
 }
+
+// untilSuspendedAfter returns a context for a leader's last write. A term that has
+// ended waits for that, or the next leader would repeat the work; but a page that
+// is being frozen cannot wait.
+func (p *page) untilSuspendedAfter(term context.Context) (context.Context, context.CancelCauseFunc) {
+	awake, cancel := context.WithCancelCause(context.WithoutCancel(term))
+	stop := context.AfterFunc(term, func() {
+		p.until(awake, PageSuspended, true)
+		cancel(ErrSuspended)
+	})
+	return awake, func(cause error) {
+		stop()
+		cancel(cause)
+	}
+}

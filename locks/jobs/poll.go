@@ -144,7 +144,9 @@ func (p *pollTerm) poll(ctx context.Context, claimed record) (err error) {
 			return context.Cause(ctx) // cut short, so still due
 		}
 	}
-	p.seen.record, err = promptly(ctx, func() (record, error) {
+	awake, stop := p.page.untilSuspendedAfter(ctx)
+	defer stop(nil)
+	p.seen.record, err = promptly(awake, func() (record, error) {
 		rec, err := p.entry.commit(ctx, claimed, outcome{value, p.opts.Retention, true})
 		if err == nil && value != nil {
 			p.emit(Event{Type: Completed, Key: p.entry.key, Attempt: claimed.attempt})

@@ -170,3 +170,14 @@ func TestPollingOutlastsAFailingStoreButNotANewerRecord(t *testing.T) {
 		assert.ErrorIs(b, err, jobs.ErrNewerFormat)
 	})
 }
+
+func TestAPollThatReturnsAsItIsStoppedIsNotRepeated(t *testing.T) {
+	onMemory(t, func(b *browser) {
+		log := newPolls()
+		first := b.poll(b.tab("a"), everyHour, log.by("a", b.stubborn(time.Second, "rotated")))
+		b.poll(b.tab("b"), everyHour, log.by("b", gives("again")))
+		first.stop()
+		pass(time.Minute)
+		assert.Equal(b, []string{"a0"}, log.take())
+	})
+}

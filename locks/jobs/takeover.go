@@ -25,8 +25,8 @@ func (e entry) awaitStall(ctx context.Context, limit time.Duration) error {
 	for {
 		wait := limit
 		_, err := e.update(ctx, nil, func(rec *record) error {
-			if idle := max(age(max(rec.stored, rec.polled, rec.began)), 0); idle < limit {
-				wait -= idle
+			if left := max(remaining(rec.stored, limit), remaining(rec.polled, limit), remaining(rec.began, limit)); left > 0 {
+				wait = left
 				return errOutdated
 			}
 			rec.began = now()

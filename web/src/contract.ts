@@ -74,7 +74,7 @@ export interface Session {
   query(scope: Scope): Promise<LockManagerSnapshot>;
   call(order: Order): Promise<unknown>;
   /** Returns the function that stops the feed. If it stops by itself, broken is called. */
-  subscribe(feed: Feed, key: string, listener: (...news: never[]) => void, broken: () => void): () => void;
+  subscribe(feed: Feed, key: string, listener: (...news: never[]) => void, broken: (error?: Error) => void): () => void;
 }
 
 export type Library = (client: Client) => Session;

@@ -577,6 +577,10 @@ for (const [backend, origin] of [
         messages.map((message) => message.replace(/^TypeError: \w+ has no option "(\w+)".*/, "$1")),
         ["steal", "ifAvailable", "mode", "maxage", "maxAge", "prefix", "accepted"],
       );
+      await assert.rejects(
+        a.evaluate(() => tabonce.watch("key", () => {}, { signal: AbortSignal.abort() })),
+        /watch has no options/,
+      );
     });
 
     test("bad arguments reject with the reason", async () => {

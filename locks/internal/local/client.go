@@ -65,6 +65,8 @@ func (c *Client) submit(t *ticket) {
 	c.tickets[t.id] = t
 	if s := c.session; s != nil && s.active {
 		t.log()
+	}
+	if s := c.session; s != nil && (s.active || s.joining) {
 		s.sync()
 	}
 	c.open()

@@ -3,6 +3,7 @@
 package local
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"math/rand/v2"
@@ -197,8 +198,10 @@ func (s *scene) drain(tabs []*tab) {
 			s.release(c)
 		}
 	}
-	snapshot, err := locks.New(tabs[0].Client).Query(s.Context())
-	require.NoError(s, err)
+	ctx, cancel := context.WithTimeout(s.Context(), time.Minute)
+	defer cancel()
+	snapshot, err := locks.New(tabs[0].Client).Query(ctx)
+	require.NoError(s, err, "%+v", tabs[0].session)
 	assert.Zero(s, snapshot)
 	for _, c := range s.claims {
 		assert.False(s, errors.Is(c.err, locks.ErrLost) && !strings.Contains(c.err.Error(), "page was left"), "%v", c.err)

@@ -167,16 +167,19 @@ func (s *session) fail(cause error) {
 
 // warnOthers wakes the tabs that may be waiting for a release that cannot be written.
 func (s *session) warnOthers() {
-	s.syncing = true
+	s.syncing, s.again = true, false
 	s.browser.Sync(Write{Generation: s.generation, Cursor: s.cursor}, func(tail Tail, err error) {
 		s.locked(func() {
-			if s.syncing = false; err != nil || s.read(tail, false) != nil {
-				return
+			if err == nil {
+				_ = s.read(tail, false) // the next sync meets the same error
 			}
 			for tab := range s.state.requests {
 				if tab != s.id {
 					s.browser.Send(tab, nil)
 				}
+			}
+			if s.syncing = false; s.again {
+				s.sync()
 			}
 		})
 	})

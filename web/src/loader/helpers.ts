@@ -11,7 +11,7 @@ const firstRetryDelay = 1000;
 const longer = (delay: number) => Math.min(delay * 2, 60_000);
 
 /** Matches a LoadError that no later try can mend. */
-const wasmForbidden = /no WebAssembly|Content.Security|CSP/i;
+const wasmForbidden = /no WebAssembly|Content.Security| CSP\b/;
 
 const eventListeners = new Set<(event: JobEvent) => void>();
 
@@ -65,23 +65,26 @@ export function helper(scope: Scope, kind: Helper) {
 }
 
 /** Starts a feed, and returns the function that stops it. */
-export function subscribe(feed: Feed, key: string, listener: (...news: never[]) => void): () => void {
+export function subscribe(
+  feed: Feed,
+  key: string,
+  listener: (...news: never[]) => void,
+  options?: unknown,
+): () => void {
+  if (options !== undefined) throw new TypeError(`${feed} has no options.`);
   checkType("key", key, "string");
   checkType("listener", listener, "function");
   let stopped = false;
   let stop: (() => void) | undefined;
   const start = (delay: number) =>
-    withSession(
-      (session) => {
-        if (!stopped) stop = session.subscribe(feed, key, listener, () => retry(delay));
-      },
-      (error) => {
-        if (!stopped) report(key, error);
-        retry(delay);
-      },
-    );
+    withSession((session) => {
+      if (!stopped) stop = session.subscribe(feed, key, listener, fail(delay));
+    }, fail(delay));
   // A feed has no promise to reject, and no caller to try again.
-  const retry = (delay: number) => setTimeout(() => stopped || start(longer(delay)), delay);
+  const fail = (delay: number) => (error?: Error) => {
+    if (!stopped && error) report(key, error);
+    setTimeout(() => stopped || start(longer(delay)), delay);
+  };
   const onEvent = (event: JobEvent) => stopped || listener(event as never);
   if (inBrowser) {
     checkClient();

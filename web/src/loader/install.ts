@@ -35,10 +35,10 @@ export function install(included: Included, script?: string, config: Config = {}
     enqueue: helper("browser", "enqueue"),
     drain: helper("browser", "drain"),
     key,
-    subscribe: (name, listener) => subscribe("subscribe", name, listener),
-    onLeader: (name, listener) => subscribe("onLeader", name, listener),
-    watch: (key, listener) => subscribe("watch", key, listener),
-    onEvent: (listener) => subscribe("onEvent", "", listener),
+    subscribe: subscribe.bind(null, "subscribe"),
+    onLeader: subscribe.bind(null, "onLeader"),
+    watch: subscribe.bind(null, "watch"),
+    onEvent: subscribe.bind(null, "onEvent", ""),
     devices: {
       request: (...args: unknown[]) =>
         request("devices", args, ({ name, mode }, token) => ({ name, mode, token })) as Promise<never>,

@@ -12,7 +12,7 @@ export function subscribe(
   feed: Feed,
   key: string,
   listener: (...news: never[]) => void,
-  broken: () => void,
+  broken: (error: Error) => void,
 ): () => void {
   const deliver = listener as (...news: unknown[]) => void;
   let stopped = false;
@@ -25,8 +25,8 @@ export function subscribe(
   const fail = (failure: Failure) => {
     if (stopped) return;
     stop();
-    console.error(caller.error(failure));
-    if (failure.name !== "NotSupportedError") broken(); // a bad key stays bad
+    const report = failure.name === "NotSupportedError" ? console.error : broken; // a bad key stays bad
+    report(caller.error(failure));
   };
   // Each in a task of its own, where what it throws is reported as any listener's exception is.
   const later = (act: () => void, schedule = inTask) => schedule(() => stopped || !caller.client.active() || act());
