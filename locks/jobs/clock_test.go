@@ -26,4 +26,3 @@ func TestATakeoverIsNotPutOffBySettingTheClockBack(t *testing.T) {
 		assert.Equal(b, "v", c.value())
 	})
 }
-

@@ -3,6 +3,7 @@ package local
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tabonce/tabonce/locks"
@@ -63,8 +64,8 @@ func (s *session) add(o op) { s.unwritten = append(s.unwritten, o) }
 // becomes ready meanwhile shares the next transaction.
 func (s *session) sync() {
 	if s.again = s.syncing; s.syncing {
-		if s.frozen && len(s.unwritten) > 0 {
-			s.writeBlind()
+		if s.frozen && s.active {
+			s.releaseNow()
 		}
 		return
 	}
@@ -97,16 +98,29 @@ func (s *session) sync() {
 	})
 }
 
-// writeBlind is for a frozen page, which will not hear that the transaction under
-// way is over. The tab reads its entry later, as it would another's.
-func (s *session) writeBlind() {
-	ops := s.unwritten
-	s.unwritten = nil
+// releaseNow writes the releases of holds for a frozen page, which will not hear
+// that the transaction under way is over.
+func (s *session) releaseNow() {
+	var ops []op
+	s.unwritten = slices.DeleteFunc(s.unwritten, func(o op) bool {
+		wasHeld := o.kind == released && o.token != 0
+		if wasHeld {
+			ops = append(ops, o)
+		}
+		return wasHeld
+	})
+	if ops == nil {
+		return
+	}
 	w := Write{Generation: s.generation, Cursor: s.cursor, Entry: encode(uint64(time.Now().UnixMicro()), ops)}
-	s.browser.Sync(w, func(_ Tail, err error) {
+	s.browser.Sync(w, func(tail Tail, err error) {
 		s.locked(func() {
-			if err != nil && w.Generation == s.generation {
-				s.unwritten = append(ops, s.unwritten...)
+			for _, o := range ops {
+				if t := s.tickets[o.id]; t != nil && err == nil && tail.Generation == w.Generation {
+					t.finish()
+				} else if t != nil {
+					s.add(o)
+				}
 			}
 			s.sync()
 		})
@@ -189,7 +203,8 @@ func (s *session) warnOthers() {
 func (s *session) applied(o *op) {
 	if o.kind == restarted {
 		s.logBytes = 0
-	} else if o.kind == gone {
+	}
+	if o.kind == gone {
 		s.watchAll()
 	}
 	t := s.tickets[o.id]

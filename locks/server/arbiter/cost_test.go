@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -79,15 +80,15 @@ func TestTenTimesTheQueueRunsTenTimesTheStatements(t *testing.T) {
 // A stalledStore holds up each update of one scope, as a slow decision would.
 type stalledStore struct {
 	arbiter.Store
-	large   arbiter.ScopeID
+	first   sync.Once
+	large   arbiter.ScopeID // the first to be updated
 	stalled atomic.Bool
 	resume  chan struct{}
 }
 
 func (s *stalledStore) Update(ctx context.Context, cursors []arbiter.Cursor, decide func(time.Time, []arbiter.Tail) []arbiter.Write) error {
-	if !s.stalled.Load() {
-		s.large = cursors[0].Scope
-	} else if slices.ContainsFunc(cursors, func(c arbiter.Cursor) bool { return c.Scope == s.large }) {
+	s.first.Do(func() { s.large = cursors[0].Scope })
+	if s.stalled.Load() && slices.ContainsFunc(cursors, func(c arbiter.Cursor) bool { return c.Scope == s.large }) {
 		s.resume <- struct{}{}
 		<-s.resume
 	}
