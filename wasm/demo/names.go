@@ -26,7 +26,7 @@ func (n names) report(day string, s settings.Settings) string {
 	return jobs.Key("report", n.user, day, s.Experiment()+s.Round)
 }
 
-// latestReport has the day's newest report, whichever level of protection made it.
+// latestReport has the report that a run last ended on that day, whatever its level of protection.
 func (n names) latestReport(day, round string) string { return jobs.Key("latest", n.user, round, day) }
 
 // jobOf returns the job that a name belongs to, or "".

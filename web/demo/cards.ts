@@ -12,7 +12,7 @@ export function buildCards(): void {
   for (const row of all("[data-tally]")) row.append(...counts.map((count) => make("td", count, "–")));
   for (const [job, { go, js }] of Object.entries(SAMPLES)) {
     one(`[data-sample=${job}]`).append(
-      make("h3", "", 'JavaScript, after <script src="/tabonce/tabonce.js">'),
+      make("h3", "", 'A JavaScript module, after <script src="/tabonce/tabonce.js">'),
       make("pre", "", js),
       make("h3", "", "Go"),
       make("pre", "", go),

@@ -17,6 +17,7 @@ function obstacles(view: View): Record<string, string | false | undefined> {
     locks: backend?.kind === "server" && (cut || serverDown) && "This needs the arbiter.",
     uncut: cut && "This tab is cut off.",
     poller: room?.settings.paused && "The poller is paused.",
+    leader: room?.tabs.every(({ doing }) => !doing.orders) && "No tab is polling.",
   };
 }
 
@@ -32,6 +33,8 @@ function hints(view: View): Record<string, string | false | undefined> {
     "orders/fail": armed["orders/fail"] && `The next poll will fail. ${undo}`,
     "orders/hang":
       armed["orders/hang"] && `The next poll will hang${pollers.some(leads) ? "" : ", once a tab leads"}. ${undo}`,
+    crash:
+      settings?.crash && ["none", "lock"].includes(settings.report) && "This level has no marker, so nothing crashes.",
     alone:
       pollers.length === 1 &&
       "Only one tab is polling, so none can take over, and the late answer is accepted. Open another tab first.",

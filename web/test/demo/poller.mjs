@@ -28,7 +28,13 @@ export function testPoller(stage) {
     await drawn("[data-job=orders] .unlocked", 1);
     assert.notEqual(await demo.nameOf(await demo.leader()), name);
     await demo.shows("#log", /orders late answer refused.*orders took over.*orders hung/);
-    await demo.logged("orders", "lost", name);
+    const hung = (await demo.logged("orders", "lost", name)).events.findLast(({ kind }) => kind === "hung");
+    // The demo only infers the refusal. The library's own sign is that the poll never completes.
+    const { events } = await demo.logged("orders", "tookOver", name, hung.at);
+    const kinds = events
+      .filter(({ at, tab, job }) => at >= hung.at && tab === name && job === "orders")
+      .map(({ kind }) => kind);
+    assert.ok(!kinds.slice(0, kinds.indexOf("tookOver")).includes("completed"), kinds.join());
   });
 
   test("Stop works in a hung leader, paused means paused, and stopped stays stopped", async () => {
@@ -123,6 +129,21 @@ export function testPoller(stage) {
       [],
     );
     assert.equal(await demo.leader(), tab);
+  });
+
+  test("a killed server takes no lock away", async () => {
+    const { demo, server } = stage;
+    const [, name] = await atRest();
+    const since = Date.now();
+    await server.kill();
+    await demo.shows(".result[data-value=orders]", /cannot be reached/);
+    await server.start();
+    await Promise.all(demo.open().map(joined));
+    const { events } = await demo.logged("orders", "completed", name, Date.now());
+    assert.deepEqual(
+      events.filter(({ at, kind }) => at > since && /lost|tookOver/.test(kind)),
+      [],
+    );
   });
 
   test("without the server the star stays true, Stop works, and other controls say why they do not", async () => {

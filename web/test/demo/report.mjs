@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { joined } from "./visit.mjs";
+import { joined, waitFor } from "./visit.mjs";
 
 const dayLength = 24 * 3600 * 1000;
 const reportFor = (days) =>
@@ -51,6 +51,7 @@ export function testReport(stage) {
     await reload(demo.tabs[0]);
     assert.equal(await demo.agreed("report"), report);
     await demo.choose({ report: "none" });
+    await demo.shows("[data-hint=crash]", /nothing crashes/);
     await reload(demo.tabs[1]);
     assert.equal(await demo.agreed("report"), report);
     assert.equal((await demo.tally("report/none")).requests, 0);
@@ -139,5 +140,11 @@ export function testReport(stage) {
     await demo.click('[data-fault="orders/hang"]');
     const { events } = await demo.logged("orders", "late");
     await demo.logged("orders", "completed", undefined, events.findLast(({ kind }) => kind === "late").at);
+  });
+
+  test("Poll now is off while no tab polls", async () => {
+    const { demo } = stage;
+    await demo.click("#polling");
+    await waitFor("Poll now to be off", () => demo.isDisabled("[data-here=pollNow]"));
   });
 }
