@@ -197,16 +197,24 @@ type Methods map[string]Method
 
 // Handle answers calls with methods, each call on a goroutine of its own.
 func (t *Term) Handle(methods Methods) {
+	var last chan struct{} // closed as the newest call begins
 	t.Accept(func(call *Request) {
 		method := methods[call.Method]
 		if method == nil {
 			call.Reply(nil, &MethodError{"NotSupportedError", `the service has no method "` + call.Method + `"`})
 			return
 		}
+		before, begun := last, make(chan struct{})
+		last = begun
 		go func() {
+			if before != nil { // Go starts the newest goroutine first
+				<-before
+			}
 			var value []byte
 			err := protect(func() (err error) {
-				value, err = method(t.ctx, slices.Clone(call.Args))
+				args := slices.Clone(call.Args)
+				close(begun)
+				value, err = method(t.ctx, args)
 				return err
 			})
 			if err == nil || t.ctx.Err() == nil { // or else the caller hears that the leader has gone

@@ -2,6 +2,7 @@ package jobs_test
 
 import (
 	"context"
+	"runtime"
 	"strconv"
 	"testing"
 	"time"
@@ -98,6 +99,19 @@ func TestACallWhoseLeaderGoesRunsAgainOnlyWithRetry(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestABurstOfCallsBeginsInOrder(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // as in a browser
+	onMemory(t, func(b *browser) {
+		caller, begun := b.tab("b"), &diary{}
+		b.serve(b.tab("a"), begun)
+		for _, args := range []string{"1", "2", "3"} {
+			caller.StartCall(key, "hang", []byte(args), atMostOnce, func([]byte, error) {})
+		}
+		settle()
+		assert.Equal(b, []string{"a1", "a2", "a3"}, begun.take())
+	})
 }
 
 func TestSubscribersHearEachLeaderAndItsMessages(t *testing.T) {

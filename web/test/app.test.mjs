@@ -166,6 +166,29 @@ for (const [backend, origin] of [
       assert.equal(users.get("bob").notes.length, 1);
     });
 
+    test("keeps unsent notes for a user whose session the server has ended", async (t) => {
+      const { tabs, accessTokens, refreshTokens } = await openApp(t, origin);
+      accessTokens.clear();
+      refreshTokens.clear();
+      await submit(tabs[0], "note", "unsent");
+      await allShow(tabs, "Sign in");
+      await submit(tabs[0], "user", "alice");
+      await allShow(tabs, "unsent");
+    });
+
+    test("sends notes from a tab that was frozen through a sign-out and a sign-in", async (t) => {
+      const { tabs, alice } = await openApp(t, origin);
+      await setLifecycle(tabs[1], "frozen");
+      await tabs[0].$eval("#sign-out", (button) => button.click());
+      await shows(tabs[0], "Sign in");
+      await submit(tabs[0], "user", "alice");
+      await shows(tabs[0], "Hello, alice");
+      await Promise.all([tabs[0].close(), tabs[2].close()]);
+      await setLifecycle(tabs[1], "active");
+      await tabs[1].evaluate(() => tabonce.enqueue("session/outbox", "late"));
+      await waitFor("the note to arrive", () => alice.notes.length);
+    });
+
     test("shares one socket, and loses no message when its tab closes", async (t) => {
       const { tabs, alice, post, url } = await openApp(t, origin);
       assert.equal(alice.sockets.size, 1);

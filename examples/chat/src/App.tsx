@@ -2,12 +2,14 @@ import { type FormEvent, useEffect, useRef, useState } from "react";
 import { useLeader, useValue } from "tabonce/react";
 import { type Chat, chatOf, joinChat, say } from "./chat";
 import { addNote, notesKey, syncNotes } from "./notes";
-import { signIn, signOut, type Tokens, tokensKey } from "./session";
+import { type Login, loginKey, signIn, signOut, type Tokens, tokensKey } from "./session";
 
 // #region app
 export function App() {
   const user = useValue<Tokens | null>(tokensKey)?.user;
-  return user ? <Home key={user} user={user} /> : <SignIn />;
+  const login = useValue<Login>(loginKey);
+  // A frozen tab can miss a sign-out, which ended its jobs. A new key starts them again.
+  return login && login.user === user ? <Home key={login.at} user={login.user} /> : <SignIn />;
 }
 // #endregion
 

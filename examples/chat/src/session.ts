@@ -1,6 +1,6 @@
 // Signing in and out, and calling the API with tokens that all tabs share.
 
-import { clear, refresh, set } from "tabonce";
+import { clear, get, refresh, set } from "tabonce";
 
 export interface Tokens {
   user: string;
@@ -10,14 +10,23 @@ export interface Tokens {
   expires_in: number;
 }
 
+/** Says whose data is stored, even when there are no tokens. */
+export interface Login {
+  user: string;
+  at: number;
+}
+
 export const tokensKey = "session/tokens";
+export const loginKey = "session/login";
 
 // #region sign-out
 export const signOut = () => clear("session/");
 
 export async function signIn(user: string): Promise<void> {
   const tokens = await json<Tokens>(await fetch("/api/login", { method: "POST", body: user }));
-  await signOut();
+  // After a session that the server ended, the same user still has unsent notes.
+  if ((await get<Login>(loginKey))?.value.user !== user) await signOut();
+  await set(loginKey, { user, at: Date.now() });
   await set(tokensKey, tokens);
 }
 // #endregion
