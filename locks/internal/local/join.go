@@ -29,6 +29,9 @@ func (s *session) join(generation string) {
 // register makes the tab active once every other live tab has registered for the
 // same generation. Each writes before it reads, so one of any two sees the other.
 func (s *session) register() {
+	if s.joining { // the log was deleted again, and the holds must be declared first
+		return
+	}
 	place := wire.LocalPlace + s.generation
 	s.browser.Register(place, func(roster map[string]string, err error) {
 		s.locked(func() {

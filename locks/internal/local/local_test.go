@@ -131,8 +131,17 @@ func (s *scene) filter(keep func(*claim) bool) []*claim {
 }
 
 func TestRandomFaultsMakeNoSecondHolderAndStrandNoWaiter(t *testing.T) {
-	for seed := uint64(1); seed <= *seeds && !t.Failed(); seed++ {
-		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) { run(t, func(s *scene) { s.play(rand.New(rand.NewPCG(seed, 0))) }) })
+	play := func(seed uint64) bool {
+		return t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) { run(t, func(s *scene) { s.play(rand.New(rand.NewPCG(seed, 0))) }) })
+	}
+	// These reach rare orders of deletions, freezes and a full disk.
+	for _, seed := range []uint64{171, 1637, 5283} {
+		play(seed)
+	}
+	for seed := uint64(1); seed <= *seeds; seed++ {
+		if !play(seed) {
+			break
+		}
 	}
 }
 
