@@ -58,6 +58,9 @@ func (t *tab) reportOnce(ctx context.Context, s settings.Settings, day string) (
 			a.IdempotencyKey = ""
 		}
 		report, err := t.api.createReport(ctx, "report/"+s.Experiment(), day, a.IdempotencyKey)
+		if err != nil && ctx.Err() == nil {
+			t.state.showError("report", err) // Once may not return until the arbiter is back
+		}
 		if err == nil && s.Crash && a.Number == 1 {
 			return nil, errCrash
 		}

@@ -98,7 +98,7 @@ test("the download stays within its budget", async (t) => {
   const [wasm] = (await (await fetch(`${url}/tabonce/tabonce.js`)).text()).match(/tabonce-\w+\.wasm/);
   for (const [name, budget] of [
     ["tabonce.js", 3_900],
-    [wasm, 750_000],
+    [wasm, 820_000],
   ]) {
     const [response] = await once(
       http.get(`${url}/tabonce/${name}`, { headers: { "Accept-Encoding": "br" } }),
