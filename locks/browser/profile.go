@@ -191,9 +191,12 @@ func (s *session) readRoster(changes map[string]string, done func(map[string]str
 	})
 }
 
+// Unregister takes the entry off last, so that a page that is left meanwhile leaves no database unlisted.
 func (p *profile) Unregister(id string) {
-	idb.Remove(watchName(id), func() {})
-	p.session.exchange(map[string]string{lifelineName(id): ""}, func(error) {})
+	s := p.session
+	idb.Remove(watchName(id), func() {
+		idb.Remove(lifelineName(id), func() { s.exchange(map[string]string{lifelineName(id): ""}, func(error) {}) })
+	})
 }
 
 func (*profile) Probe(id string, done func(bool)) {
