@@ -3,16 +3,36 @@
 package idb
 
 import (
+	"errors"
+
 	"github.com/hack-pad/safejs"
 
 	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/internal/page"
 )
 
-// A lifeline's owner opens it at the higher version, and a probe at the lower.
+// The versions at which a lifeline is opened.
 const (
-	probeVersion = 1
-	ownerVersion = 2
+	// A request at markerVersion only marks a place in the browser's queue. It fails,
+	// and so leaves no connection behind if the page is unloaded meanwhile.
+	markerVersion = 1
+	probeVersion  = 2
+	ownerVersion  = 3
 )
+
+// probing has a function that closes each probe's connection. Firefox would keep
+// one open after its page is gone, and no other tab could then probe that lifeline.
+var probing = map[*bool]func(){}
+
+func init() {
+	page.Watch(func(_, to page.State) {
+		for _, letGo := range probing {
+			if to >= page.Frozen {
+				letGo()
+			}
+		}
+	})
+}
 
 // NewLifeline returns an empty database that shows its tab to be alive for as
 // long as it is open. Each probe of it leads to a call of probed.
@@ -50,25 +70,29 @@ func awaitOwner(name string, done func(gone bool)) {
 			return
 		}
 		disturbed := false
-		stop := jsx.Listen(first, "versionchange", func(safejs.Value) {
+		letGo := func() {
 			disturbed = true
 			_, _ = first.Call("close")
-		})
-		stopClose := jsx.Listen(first, "close", func(safejs.Value) { disturbed = true })
-		callFactory("open", []any{name, probeVersion}, nil, func(second safejs.Value, err error) {
+		}
+		probing[&disturbed] = letGo
+		stop := jsx.Listen(first, "versionchange", func(safejs.Value) { letGo() })
+		stopClose := jsx.Listen(first, "close", func(safejs.Value) { letGo() })
+		callFactory("open", []any{name, markerVersion}, nil, func(second safejs.Value, err error) {
 			stop()
 			stopClose()
-			_, _ = first.Call("close")
-			if err != nil {
-				done(false)
-				return
+			delete(probing, &disturbed)
+			if _, _ = first.Call("close"); err == nil {
+				_, _ = second.Call("close")
 			}
-			if _, _ = second.Call("close"); disturbed { // by another probe, or by code that deletes every database
+			switch {
+			case disturbed: // by the owner, another probe, or code that deletes every database
 				awaitOwner(name, done)
-				return
+			case errors.Is(err, ErrNewer):
+				Remove(name, func() {})
+				done(true)
+			default:
+				done(false)
 			}
-			Remove(name, func() {})
-			done(true)
 		})
 	})
 }
