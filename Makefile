@@ -14,7 +14,7 @@ WASMTEST = bin/tools/wasmbrowsertest
 TINYGO = $(CURDIR)/bin/tools/tinygo
 CADDY = bin/tools/caddy
 # The packages with a file that matches $(1) and builds only for the browser.
-js_packages = $(sort $(dir $(shell grep -rlE '^//go:build js' --include='$(1)' --exclude-dir=node_modules .)))
+js_packages = $(sort $(dir $(shell grep -rlE '^//go:build js' --include='$(1)' --exclude-dir=node_modules --exclude-dir=bin .)))
 
 .PHONY: run assets build dist test test-go test-wasm test-web test-small test-install lint format fuzz bench soak picture clean
 .NOTPARALLEL:
