@@ -154,6 +154,11 @@ func (c *Client) Wake() {
 // hear that its transaction is over, and so would wake no waiter.
 func (c *Client) closeIfIdle() {
 	if (c.suspended || c.frozen && (c.has(releasing) || !c.has(waiting))) && !c.has(held) {
+		if s := c.session; s != nil && c.frozen {
+			// If the page was answering a probe, nobody can probe it again until it thaws.
+			goodbye := encode(uint64(time.Now().UnixMicro()), []op{{kind: gone, tab: s.id}})
+			c.browser.Sync(Write{Generation: s.generation, Cursor: s.cursor, Entry: goodbye}, func(Tail, error) {})
+		}
 		c.close(errPageLeft)
 	}
 }
