@@ -73,6 +73,29 @@ describe("the local fallback", { concurrency: 3 }, () => {
     await other.until("granted");
   });
 
+  test("a leader that is frozen while it answers a probe still makes way", async (t) => {
+    const profile = await open(t);
+    const [leader, follower] = [await profile.open(), await profile.open()];
+    // The second release finds the first one's transaction under way.
+    const leadTwice = (tab) =>
+      tab.page.evaluate(() => {
+        const job = ({ signal }) =>
+          new Promise((resolve) => note("leading") ?? signal.addEventListener("abort", resolve));
+        for (const name of ["a", "b"]) tabonce.lead(name, job);
+      });
+    await leadTwice(leader);
+    await leader.until("leading", 2);
+    const { name } = (await leader.page.evaluate(() => indexedDB.databases())).find((db) => /lifeline/.test(db.name));
+    await leadTwice(follower);
+    await follower.untilWaiting();
+    // Its request to open the lifeline again is made as it freezes, and then waits for the page.
+    await leader.page.evaluate((lifeline) => {
+      document.addEventListener("freeze", () => indexedDB.open(lifeline, 4), { capture: true });
+    }, name);
+    await leader.lifecycle("frozen");
+    await follower.until("leading", 2);
+  });
+
   test("a waiter is idle, and is granted though every message is lost", async (t) => {
     const [holder, waiter] = await (await open(t)).holderAndWaiter();
     await holder.page.evaluate(() => void Object.assign(BroadcastChannel.prototype, { postMessage() {} }));
