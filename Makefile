@@ -26,8 +26,8 @@ run: build
 export TABONCE_TINYGO = $(if $(SMALL),$(TINYGO))
 
 assets: $(TABONCE_TINYGO)
-	$(ASSETS) -o internal/site/built/library
-	$(ASSETS) -o internal/site/built/demo -demo
+	$(ASSETS) -o internal/command/site/built/library
+	$(ASSETS) -o internal/command/site/built/demo -demo
 
 build: assets
 	go build -tags embed -o $(BIN)/ ./cmd/devserver ./cmd/arbiter
@@ -58,9 +58,9 @@ test-install: build $(NODE_MODULES) need-chromium need-git
 lint: $(GOLANGCI) $(NODE_MODULES)
 	npx biome ci --error-on-warnings
 	npx tsc
-	npx tsc -p web/bench
+	npx tsc -p bench
 	$(GOLANGCI) run ./...
-	cd cmd/bench && $(GOLANGCI) run
+	cd bench/load && $(GOLANGCI) run
 	GOOS=js GOARCH=wasm $(GOLANGCI) run $(call js_packages,*.go)
 	GOOS=js GOARCH=wasm $(GOLANGCI) run --build-tags memory ./wasm
 
@@ -72,20 +72,20 @@ fuzz:
 	tools/fuzz.sh $(FUZZTIME)
 
 picture: build $(NODE_MODULES) need-chromium
-	node web/demo/picture.mjs
+	node demo/page/picture.mjs
 
 soak: assets $(CADDY) $(NODE_MODULES) need-chromium
-	node web/soak/soak.mjs $(ARGS)
+	node bench/soak/soak.mjs $(ARGS)
 
 # The tables are of the small build, and one sets it beside the other.
 bench: $(NODE_MODULES) need-chromium need-firefox need-etcd need-postgres
 	$(MAKE) build SMALL= BIN=$(BIN)/standard QUICK=1
 	$(MAKE) build SMALL=1 BIN=$(BIN)/small
-	go build -C cmd/bench -o $(abspath $(BIN))/small/bench
-	BIN=$(BIN)/small node web/bench/bench.mjs $(ARGS)
+	go build -C bench/load -o $(abspath $(BIN))/small/bench
+	BIN=$(BIN)/small node bench/bench.mjs $(ARGS)
 
 clean:
-	rm -rf bin dist internal/site/built
+	rm -rf bin dist internal/command/site/built
 
 need-%:
 	@tools/need.sh $*

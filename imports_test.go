@@ -55,7 +55,7 @@ func TestTheAPINeedsOnlyTheStandardLibrary(t *testing.T) {
 
 func TestClientAndServerMeetOnlyInTheWire(t *testing.T) {
 	assert.Empty(t, matching(`^\./locks/(server|internal/queue)`, compiled(t, host, "./locks/remote")))
-	assert.Empty(t, matching(`^\./(locks/(browser|remote|jobs)|internal/jsx)`,
+	assert.Empty(t, matching(`^\./(locks/(browser|remote|jobs)|internal/browser/jsx)`,
 		compiled(t, host, "./locks/server/arbiter", "./locks/server/idempotency", "./locks/server/sqlite", "./locks/server/postgres")))
 }
 

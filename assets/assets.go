@@ -19,7 +19,7 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/tabonce/tabonce/internal/accept"
+	"github.com/tabonce/tabonce/internal/http/accept"
 )
 
 var hashed = regexp.MustCompile(`-[0-9a-f]{12}(\.\w+)$`)

@@ -5,7 +5,7 @@ package main
 import (
 	"errors"
 
-	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/internal/browser/jsx"
 	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/jobs"
 	"github.com/tabonce/tabonce/locks/remote"

@@ -6,8 +6,8 @@ import (
 	"math/rand/v2"
 	"strconv"
 
-	"github.com/tabonce/tabonce/internal/jsx"
-	"github.com/tabonce/tabonce/internal/page"
+	"github.com/tabonce/tabonce/internal/browser/jsx"
+	"github.com/tabonce/tabonce/internal/browser/page"
 )
 
 // running has the plain requests whose callbacks have been started and not ended.

@@ -7,7 +7,7 @@ import (
 	"math"
 	"sync"
 
-	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/internal/browser/jsx"
 )
 
 // Calls, messages and items come in bursts, and a crossing between Go and JavaScript

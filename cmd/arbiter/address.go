@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tabonce/tabonce/internal/ipaddr"
+	"github.com/tabonce/tabonce/internal/http/ipaddr"
 )
 
 // clientAddress makes the arbiter's Address hook. Each proxy appends its peer to

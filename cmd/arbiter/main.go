@@ -13,8 +13,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/tabonce/tabonce/internal/cli"
-	"github.com/tabonce/tabonce/internal/service"
+	"github.com/tabonce/tabonce/internal/command/cli"
+	"github.com/tabonce/tabonce/internal/command/service"
 )
 
 func main() {

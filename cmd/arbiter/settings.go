@@ -7,8 +7,8 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/tabonce/tabonce/internal/cli"
-	"github.com/tabonce/tabonce/internal/service"
+	"github.com/tabonce/tabonce/internal/command/cli"
+	"github.com/tabonce/tabonce/internal/command/service"
 )
 
 type settings struct {

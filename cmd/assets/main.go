@@ -9,7 +9,7 @@ import (
 	"os"
 
 	"github.com/tabonce/tabonce/internal/bundle"
-	"github.com/tabonce/tabonce/internal/cli"
+	"github.com/tabonce/tabonce/internal/command/cli"
 )
 
 func main() {

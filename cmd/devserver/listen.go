@@ -7,8 +7,8 @@ import (
 	"net"
 	"net/netip"
 
-	"github.com/tabonce/tabonce/internal/devcert"
-	"github.com/tabonce/tabonce/internal/service"
+	"github.com/tabonce/tabonce/internal/command/devcert"
+	"github.com/tabonce/tabonce/internal/command/service"
 )
 
 func listen(ctx context.Context, s settings) (endpoints []service.Endpoint, err error) {

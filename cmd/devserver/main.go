@@ -10,10 +10,10 @@ import (
 	"net/http"
 	"os"
 
-	"github.com/tabonce/tabonce/internal/cli"
-	"github.com/tabonce/tabonce/internal/demo"
-	"github.com/tabonce/tabonce/internal/service"
-	"github.com/tabonce/tabonce/internal/site"
+	"github.com/tabonce/tabonce/demo/server"
+	"github.com/tabonce/tabonce/internal/command/cli"
+	"github.com/tabonce/tabonce/internal/command/service"
+	"github.com/tabonce/tabonce/internal/command/site"
 )
 
 type settings struct {
@@ -83,10 +83,10 @@ func run(ctx context.Context, s settings) (err error) {
 	return service.Serve(ctx, endpoints...)
 }
 
-func openDemo(ctx context.Context, s settings, arbiter http.Handler) (*demo.Demo, error) {
+func openDemo(ctx context.Context, s settings, arbiter http.Handler) (*server.Demo, error) {
 	page, err := site.Demo(ctx, s.Data)
 	if err != nil {
 		return nil, err
 	}
-	return demo.Open(ctx, demo.Config{Page: page, Arbiter: arbiter, Data: s.Data, Postgres: s.Postgres})
+	return server.Open(ctx, server.Config{Page: page, Arbiter: arbiter, Data: s.Data, Postgres: s.Postgres})
 }

@@ -12,7 +12,7 @@ import (
 
 // Demo builds the demo page.
 func (s Source) Demo(ctx context.Context) (Files, error) {
-	wasm, err := s.goWASM(ctx, "./wasm/demo", "")
+	wasm, err := s.goWASM(ctx, "./demo/tab", "")
 	if err != nil {
 		return nil, err
 	}
@@ -22,13 +22,13 @@ func (s Source) Demo(ctx context.Context) (Files, error) {
 	}
 	files := Files{}
 	names := map[string]string{"DEMO_FILE": strconv.Quote("/" + files.addHashed("demo", ".wasm", wasm)), "SAMPLES": string(samples)}
-	if files["demo.js"], err = s.esbuild("web/demo/main.ts", api.BuildOptions{Format: api.FormatESModule, Define: names}); err != nil {
+	if files["demo.js"], err = s.esbuild("demo/page/main.ts", api.BuildOptions{Format: api.FormatESModule, Define: names}); err != nil {
 		return nil, err
 	}
-	if files["demo.css"], err = s.esbuild("web/demo/style.css", api.BuildOptions{}); err != nil {
+	if files["demo.css"], err = s.esbuild("demo/page/style.css", api.BuildOptions{}); err != nil {
 		return nil, err
 	}
-	files["index.html"], err = os.ReadFile(s.path("web/demo/index.html"))
+	files["index.html"], err = os.ReadFile(s.path("demo/page/index.html"))
 	return files, err
 }
 
@@ -37,7 +37,7 @@ func (s Source) samples() ([]byte, error) {
 	samples := map[string]map[string]string{}
 	for _, job := range []string{"report", "cache", "orders"} {
 		samples[job] = map[string]string{}
-		for language, folder := range map[string]string{"go": "internal/demo/samples/", "js": "web/demo/samples/"} {
+		for language, folder := range map[string]string{"go": "demo/internal/samples/", "js": "demo/page/samples/"} {
 			source, err := os.ReadFile(s.path(folder + job + "." + language))
 			if err != nil {
 				return nil, err

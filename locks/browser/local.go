@@ -8,8 +8,8 @@ import (
 
 	"github.com/hack-pad/safejs"
 
-	"github.com/tabonce/tabonce/internal/jsx"
-	"github.com/tabonce/tabonce/internal/page"
+	"github.com/tabonce/tabonce/internal/browser/jsx"
+	"github.com/tabonce/tabonce/internal/browser/page"
 	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/browser/internal/idb"
 	"github.com/tabonce/tabonce/locks/internal/local"

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/internal/browser/jsx"
 	"github.com/tabonce/tabonce/locks/browser/internal/idb"
 	"github.com/tabonce/tabonce/locks/internal/transient"
 	"github.com/tabonce/tabonce/locks/remote"

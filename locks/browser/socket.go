@@ -10,7 +10,7 @@ import (
 
 	"github.com/hack-pad/safejs"
 
-	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/internal/browser/jsx"
 	"github.com/tabonce/tabonce/locks/remote"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tabonce/tabonce/internal/jsx"
-	"github.com/tabonce/tabonce/internal/page"
+	"github.com/tabonce/tabonce/internal/browser/jsx"
+	"github.com/tabonce/tabonce/internal/browser/page"
 	"github.com/tabonce/tabonce/locks"
 )
 

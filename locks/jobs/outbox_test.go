@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tabonce/tabonce/locks"
-	"github.com/tabonce/tabonce/locks/internal/jobstoretest"
+	"github.com/tabonce/tabonce/locks/internal/test/jobstoretest"
 	"github.com/tabonce/tabonce/locks/jobs"
 )
 

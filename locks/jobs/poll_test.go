@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/tabonce/tabonce/locks/internal/jobstoretest"
+	"github.com/tabonce/tabonce/locks/internal/test/jobstoretest"
 	"github.com/tabonce/tabonce/locks/jobs"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/tabonce/tabonce/locks"
-	"github.com/tabonce/tabonce/locks/internal/testbed"
+	"github.com/tabonce/tabonce/locks/internal/test/testbed"
 	"github.com/tabonce/tabonce/locks/internal/transient"
 	"github.com/tabonce/tabonce/locks/jobs"
 	"github.com/tabonce/tabonce/locks/remote"

@@ -9,7 +9,7 @@ import (
 	"net/http/httptest"
 
 	"github.com/tabonce/tabonce/locks"
-	"github.com/tabonce/tabonce/locks/internal/testbed"
+	"github.com/tabonce/tabonce/locks/internal/test/testbed"
 	"github.com/tabonce/tabonce/locks/remote"
 	"github.com/tabonce/tabonce/locks/server/arbiter"
 )

@@ -5,7 +5,7 @@ package remote_test
 import (
 	"time"
 
-	"github.com/tabonce/tabonce/locks/internal/testbed"
+	"github.com/tabonce/tabonce/locks/internal/test/testbed"
 )
 
 func (s *sim) injectFault(i int) {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/tabonce/tabonce/locks"
-	"github.com/tabonce/tabonce/locks/internal/testbed"
+	"github.com/tabonce/tabonce/locks/internal/test/testbed"
 	"github.com/tabonce/tabonce/locks/internal/wire"
 	"github.com/tabonce/tabonce/locks/remote"
 )

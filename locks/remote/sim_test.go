@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tabonce/tabonce/locks"
-	"github.com/tabonce/tabonce/locks/internal/testbed"
+	"github.com/tabonce/tabonce/locks/internal/test/testbed"
 	"github.com/tabonce/tabonce/locks/remote"
 	"github.com/tabonce/tabonce/locks/server/arbiter"
 )

@@ -15,7 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tabonce/tabonce/internal/pgtest"
+	"github.com/tabonce/tabonce/internal/test/pgtest"
 	"github.com/tabonce/tabonce/locks/server/arbiter"
 	"github.com/tabonce/tabonce/locks/server/postgres"
 	"github.com/tabonce/tabonce/locks/server/sqlite"

@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tabonce/tabonce/internal/pgtest"
+	"github.com/tabonce/tabonce/internal/test/pgtest"
 	"github.com/tabonce/tabonce/locks/server/arbiter"
 	"github.com/tabonce/tabonce/locks/server/postgres"
 )

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { interleave, judge } from "../bench/figures.mjs";
+import { interleave, judge } from "../../bench/figures.mjs";
 
 const met = (unit, ours, theirs, target) => judge({ what: "", unit, ours, peer: ["peer", theirs], ...target }).met;
 

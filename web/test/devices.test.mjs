@@ -22,7 +22,7 @@ before(async () => {
     "-data",
     harness.tempDir(),
     "-assets",
-    join(harness.root, "internal/site/built/library"),
+    join(harness.root, "internal/command/site/built/library"),
   ];
   server = await harness.startProcess(command, flags, { url: `http://127.0.0.1:${port}/` });
   front = await harness.startFront(port, {

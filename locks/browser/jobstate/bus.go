@@ -7,7 +7,7 @@ import (
 
 	"github.com/hack-pad/safejs"
 
-	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/internal/browser/jsx"
 )
 
 // A bus is a jobs.Bus on a BroadcastChannel. It needs no mutex: WebAssembly runs

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/internal/browser/jsx"
 	"github.com/tabonce/tabonce/locks"
 )
 

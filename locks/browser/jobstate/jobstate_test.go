@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/internal/browser/jsx"
 	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/browser"
 	"github.com/tabonce/tabonce/locks/browser/jobstate"

@@ -3,7 +3,7 @@
 package jobstate
 
 import (
-	"github.com/tabonce/tabonce/internal/page"
+	"github.com/tabonce/tabonce/internal/browser/page"
 	"github.com/tabonce/tabonce/locks/jobs"
 )
 

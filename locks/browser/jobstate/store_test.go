@@ -12,11 +12,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/internal/browser/jsx"
 	"github.com/tabonce/tabonce/locks/browser"
 	"github.com/tabonce/tabonce/locks/browser/internal/idb"
 	"github.com/tabonce/tabonce/locks/browser/jobstate"
-	"github.com/tabonce/tabonce/locks/internal/jobstoretest"
+	"github.com/tabonce/tabonce/locks/internal/test/jobstoretest"
 	"github.com/tabonce/tabonce/locks/jobs"
 )
 

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"net/netip"
 
-	"github.com/tabonce/tabonce/internal/ipaddr"
+	"github.com/tabonce/tabonce/internal/http/ipaddr"
 )
 
 // translated is where NAT64 puts IPv4 clients, which must not all count as one.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/tabonce/tabonce/locks/internal/testbed"
+	"github.com/tabonce/tabonce/locks/internal/test/testbed"
 	"github.com/tabonce/tabonce/locks/server/arbiter"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tabonce/tabonce/internal/accept"
+	"github.com/tabonce/tabonce/internal/http/accept"
 )
 
 // maxExpansion bounds the memory for a decompressed replay, in units of ResponseBytes.

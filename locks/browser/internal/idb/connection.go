@@ -9,7 +9,7 @@ import (
 	indexeddb "github.com/hack-pad/go-indexeddb/idb"
 	"github.com/hack-pad/safejs"
 
-	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/internal/browser/jsx"
 )
 
 // openPatience is how long a caller waits for the database to open. Only time

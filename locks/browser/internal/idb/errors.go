@@ -9,7 +9,7 @@ import (
 
 	indexeddb "github.com/hack-pad/go-indexeddb/idb"
 
-	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/internal/browser/jsx"
 )
 
 // Match these with errors.Is. Each comes with a *jsx.Error, for its name.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/hack-pad/safejs"
 
-	"github.com/tabonce/tabonce/internal/page"
+	"github.com/tabonce/tabonce/internal/browser/page"
 )
 
 var errFrozen = errors.New("the page was frozen")

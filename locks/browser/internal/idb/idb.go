@@ -20,7 +20,7 @@ import (
 	indexeddb "github.com/hack-pad/go-indexeddb/idb"
 	"github.com/hack-pad/safejs"
 
-	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/internal/browser/jsx"
 )
 
 // StoreName is the name of each database's one object store.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/hack-pad/safejs"
 
-	"github.com/tabonce/tabonce/internal/jsx"
-	"github.com/tabonce/tabonce/internal/page"
+	"github.com/tabonce/tabonce/internal/browser/jsx"
+	"github.com/tabonce/tabonce/internal/browser/page"
 )
 
 // The versions at which a lifeline is opened.

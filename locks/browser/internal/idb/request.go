@@ -5,7 +5,7 @@ package idb
 import (
 	"github.com/hack-pad/safejs"
 
-	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/internal/browser/jsx"
 )
 
 // Lifelines depend on the order in which requests reach the browser, and on the

@@ -8,7 +8,7 @@ import (
 	indexeddb "github.com/hack-pad/go-indexeddb/idb"
 	"github.com/hack-pad/safejs"
 
-	"github.com/tabonce/tabonce/internal/jsx"
+	"github.com/tabonce/tabonce/internal/browser/jsx"
 )
 
 // A transaction commits by itself once its goroutine waits for anything but read.

@@ -1,0 +1,53 @@
+//go:build unix
+
+// Command bench takes the server-side measurements of `make bench`. It prints one
+// JSON object of named series, which bench turns into tables.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/tabonce/tabonce/internal/command/cli"
+)
+
+const rounds = 5
+
+// series holds a figure for each round, by what was measured.
+type series map[string][]float64
+
+func (s series) add(name string, figure float64) { s[name] = append(s[name], figure) }
+
+var measurements = map[string]func(context.Context, *lab) (series, error){
+	"servers":     compareServers,
+	"crowd":       holdCrowd,
+	"neighbour":   timeNeighbour,
+	"idempotency": timeMiddleware,
+}
+
+func main() {
+	cli.Main("bench", func(ctx context.Context, flags *flag.FlagSet, parse func() error) error {
+		var l lab
+		defer l.close()
+		names := slices.Sorted(maps.Keys(measurements))
+		name := flags.String("measure", "", fmt.Sprint("one of ", names))
+		flags.StringVar(&l.arbiter, "arbiter", "bin/arbiter", "the `program` that make build made")
+		if err := parse(); err != nil {
+			return err
+		}
+		measure := measurements[*name]
+		if measure == nil {
+			return fmt.Errorf("-measure %q is not one of %v", *name, names)
+		}
+		figures, err := measure(ctx, &l)
+		if err != nil {
+			return err
+		}
+		return json.NewEncoder(os.Stdout).Encode(figures)
+	})
+}

@@ -1,0 +1,64 @@
+// @ts-check
+// The measurements of bench/load.
+
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { built } from "../../web/test/harness/index.mjs";
+
+/** @import {Row} from "../figures.mjs" */
+
+/** @type {(name: string) => Promise<Record<string, number[]>>} */
+async function measure(name) {
+  const { stdout } = await promisify(execFile)(built("bench"), ["-arbiter", built("arbiter"), "-measure", name]);
+  return JSON.parse(stdout);
+}
+
+export async function etcd() {
+  const figures = await measure("servers");
+  /** @type {(store: string, load: string, lead?: number) => Row} */
+  const row = (store, load, lead) => {
+    const ours = figures[`${store} ${load}`];
+    return { what: `${store}, ${load}`, unit: "/s", ours, peer: ["etcd", figures[`etcd ${load}`]], lead };
+  };
+  return [
+    row("embedded", "cycles", 5),
+    row("embedded", "cycles in one browser"),
+    row("embedded", "hand-offs", 20),
+    row("PostgreSQL", "cycles", 1),
+    row("PostgreSQL", "hand-offs", 5),
+  ];
+}
+
+export async function crowd() {
+  const { KiB, lost, p99 } = await measure("crowd");
+  return [
+    { what: "resident memory for each tab", unit: "KiB", ours: KiB, limit: 40 },
+    { what: "locks lost", unit: "", ours: lost, limit: 0 },
+    { what: "grant, 99th percentile", unit: "ms", ours: p99, limit: 10 },
+  ];
+}
+
+/** @returns {Promise<Row[]>} */
+export async function neighbour() {
+  const figures = await measure("neighbour");
+  return ["median", "p90"].map((which) => ({
+    what: `a cycle, ${which}`,
+    unit: "ms",
+    ours: figures[`beside ${which}`],
+    peer: ["alone", figures[`alone ${which}`]],
+    cost: 3,
+  }));
+}
+
+/** @returns {Promise<Row[]>} */
+export async function idempotency() {
+  const figures = await measure("idempotency");
+  return ["SQLite", "PostgreSQL"].flatMap((store) => {
+    /** @type {(call: string) => Row} */
+    const row = (call) => {
+      const ours = figures[`${store} ${call}`];
+      return { what: `${store}, ${call}`, unit: "ms", ours, peer: ["unguarded", figures[`${store} plain`]] };
+    };
+    return [{ ...row("first"), cost: 1.5 }, { ...row("replay"), lead: 1 }, row("floor")];
+  });
+}
