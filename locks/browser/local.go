@@ -65,7 +65,7 @@ func (p *localProfile) OpenLifeline(id string) {
 	p.watched = &idb.Kept{Name: watchName(id), Version: 1, Linger: linger, OnReopen: func() {}, OnLoss: lost}
 	p.log.OnDelete = p.watched.Yield
 	// A worker is not told that its page is cached, and would then hold up the deletion for good.
-	if page.Now() != page.None {
+	if !p.IsWorker() {
 		p.watched.WhenOpen(func(error) {})
 	}
 	p.session.lifeline.WhenOpen(func(error) {})
@@ -98,6 +98,8 @@ func (p *localProfile) closeChannels() {
 		delete(p.channels, id)
 	}
 }
+
+func (*localProfile) IsWorker() bool { return page.Now() == page.None }
 
 func (*localProfile) Watch(id string, done func()) { idb.Remove(watchName(id), func() { go done() }) }
 

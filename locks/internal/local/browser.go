@@ -10,9 +10,10 @@ type Browser interface {
 	Register(place string, done func(roster map[string]string, err error))
 	Unregister(id string)
 
-	// Watch calls done at once when a lifeline closes, and otherwise after a few
-	// seconds. It waits while the tab is blocked or frozen. For a tab that cannot
-	// be watched it does not wait at all.
+	// IsWorker reports whether this tab is a worker, which cannot be watched.
+	IsWorker() bool
+	// Watch calls done at once when a page's lifeline closes, and otherwise after a
+	// few seconds. It waits while the page is blocked or frozen.
 	Watch(id string, done func())
 	// Sync writes to the log and reads its tail, in one transaction.
 	Sync(w Write, done func(Tail, error))

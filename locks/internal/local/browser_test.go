@@ -24,14 +24,16 @@ type profile struct {
 	log        map[int][]byte
 	lastKey    int
 
-	full, deaf          bool
+	full, loseMessages  bool
 	transactions, bytes int // read and written
+	probes, snapshots   int
 }
 
 type tab struct {
 	*Client
 	profile *profile
 	id      string
+	worker  bool
 	paused  bool
 	backlog []func()
 	onClose []func() // probes and watches
@@ -102,8 +104,8 @@ func (t *tab) CloseLifeline() {
 	})
 }
 
-// inquire answers once a lifeline has closed, or its owner has run after the delay.
-func (t *tab) inquire(id string, delay time.Duration, done func(gone bool)) {
+// awaitOwner answers once a lifeline has closed, or its owner has run after the delay.
+func (t *tab) awaitOwner(id string, delay time.Duration, done func(gone bool)) {
 	var once sync.Once
 	answer := func(gone bool) { once.Do(func() { t.post(time.Millisecond, func() { done(gone) }) }) }
 	t.profile.locked(func() {
@@ -116,8 +118,13 @@ func (t *tab) inquire(id string, delay time.Duration, done func(gone bool)) {
 	})
 }
 
-func (t *tab) Probe(id string, done func(bool)) { t.inquire(id, time.Millisecond, done) }
-func (t *tab) Watch(id string, done func())     { t.inquire(id, 5*time.Second, func(bool) { done() }) }
+func (t *tab) Probe(id string, done func(bool)) {
+	t.profile.locked(func() { t.profile.probes++ })
+	t.awaitOwner(id, time.Millisecond, done)
+}
+
+func (t *tab) IsWorker() bool               { return t.worker }
+func (t *tab) Watch(id string, done func()) { t.awaitOwner(id, 5*time.Second, func(bool) { done() }) }
 
 func (t *tab) Register(place string, done func(map[string]string, error)) {
 	t.profile.locked(func() {
@@ -131,7 +138,7 @@ func (t *tab) Unregister(id string) { t.profile.locked(func() { delete(t.profile
 
 func (t *tab) Send(id string, message []byte) {
 	t.profile.locked(func() {
-		if to := t.profile.open[id]; to != nil && !t.profile.deaf {
+		if to := t.profile.open[id]; to != nil && !t.profile.loseMessages {
 			to.post(time.Millisecond/2, func() { to.Receive(message) })
 		}
 	})
@@ -151,6 +158,7 @@ func (t *tab) Sync(w Write, done func(Tail, error)) {
 		return
 	}
 	if w.Snapshot != nil {
+		p.snapshots++
 		maps.DeleteFunc(p.log, func(key int, _ []byte) bool { return key < w.Cursor })
 		p.log[w.Cursor] = w.Snapshot
 	}

@@ -22,7 +22,7 @@ var errPageLeft = errors.New("the page was left")
 
 var errLifelineLost = errors.New("the browser closed this tab's connection to IndexedDB, as it does when site data is cleared")
 
-// A Client is one tab's use of the log. It is safe for concurrent use.
+// A Client makes one tab's requests. It is safe for concurrent use.
 type Client struct {
 	browser  Browser
 	clientID string
@@ -150,8 +150,9 @@ func (c *Client) Wake() {
 	}
 }
 
-// closeIfIdle releases by closing the lifeline, since a frozen page does not
-// hear that its transaction is over, and so would wake no waiter.
+// closeIfIdle closes the lifeline of a page that is frozen or being left, once it holds
+// nothing. A frozen page is not told that its transaction has ended, so a release
+// written to the log would wake no waiter.
 func (c *Client) closeIfIdle() {
 	if (c.suspended || c.frozen && (c.has(releasing) || !c.has(waiting))) && !c.has(held) {
 		if s := c.session; s != nil && c.frozen {
@@ -175,6 +176,9 @@ func (c *Client) open() {
 func (c *Client) close(why error) {
 	if c.session == nil {
 		return
+	}
+	for tab := range c.session.followers {
+		c.session.send(tab, message{kind: goodbyeMessage}) // quicker than the probe that it would make
 	}
 	c.session = nil
 	c.browser.CloseLifeline()

@@ -11,7 +11,8 @@ import (
 
 const firstJoinPause = 50 * time.Millisecond
 
-// join starts on a log that knows nothing of this tab, by declaring its holds.
+// join starts on a log that is new to this tab. The tab may hold locks from a log
+// that was deleted, so it first declares those.
 func (s *session) join(generation string) {
 	s.generation, s.state, s.cursor, s.logBytes = generation, state{}, 0, 0
 	s.unwritten, s.answers, s.joining, s.active = nil, nil, true, false
@@ -70,7 +71,7 @@ func (s *session) awaitOthers(place string, roster map[string]string) {
 		}
 		s.browser.Probe(id, func(gone bool) { s.locked(func() { decide(gone) }) })
 		if !strings.HasPrefix(other, wire.LocalPlace) {
-			s.after(3*probePatience, func() { decide(false) }) // it is blocked or frozen
+			s.after(3*checkTimeout, func() { decide(false) }) // it is blocked or frozen
 		}
 		return
 	}
@@ -88,7 +89,7 @@ func (s *session) awaitOthers(place string, roster map[string]string) {
 func (s *session) registerLater() {
 	s.joinPause = min(max(2*s.joinPause, firstJoinPause), pollEvery)
 	for _, t := range s.inOrder() {
-		if s.joinPause > probePatience && t.phase == waiting && (t.answer != nil || t.ask.IfAvailable || t.ask.Steal) {
+		if s.joinPause > checkTimeout && t.phase == waiting && (t.answer != nil || t.ask.IfAvailable || t.ask.Steal) {
 			t.end(fmt.Errorf("%w: the locks were deleted, and another tab has yet to say which it holds", locks.ErrUnavailable))
 		}
 	}

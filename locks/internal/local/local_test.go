@@ -37,8 +37,8 @@ func pass(d time.Duration) {
 	synctest.Wait()
 }
 
-// A claim is a request whose callback runs from its grant until it is released.
-type claim struct {
+// A userRequest is a request whose callback runs from its grant until it is released.
+type userRequest struct {
 	locks.Ask
 	locks.Ticket
 	tab                        *tab
@@ -48,19 +48,19 @@ type claim struct {
 	token, floor               uint64 // its own, and the highest that had been granted when it was asked for
 }
 
-// A scene checks, at each grant, that no callback that conflicts with it is running.
-type scene struct {
+// A checker checks, at each grant, that no callback that conflicts with it is running.
+type checker struct {
 	*testing.T
 	*profile
-	mu     sync.Mutex
-	claims []*claim
-	token  uint64
+	mu       sync.Mutex
+	requests []*userRequest
+	token    uint64
 }
 
-func run(t *testing.T, test func(*scene)) {
+func run(t *testing.T, test func(*checker)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		s := &scene{T: t, profile: newProfile()}
+		s := &checker{T: t, profile: newProfile()}
 		test(s)
 		for _, tab := range s.tabs {
 			tab.Suspend()
@@ -68,27 +68,27 @@ func run(t *testing.T, test func(*scene)) {
 	})
 }
 
-func (s *scene) ask(tab *tab, ask locks.Ask) *claim {
-	c := &claim{Ask: ask, tab: tab}
+func (s *checker) ask(tab *tab, ask locks.Ask) *userRequest {
+	c := &userRequest{Ask: ask, tab: tab}
 	s.mu.Lock()
-	for _, other := range s.claims {
+	for _, other := range s.requests {
 		if other.Name == ask.Name && !other.released {
 			other.exposed, c.exposed = other.exposed || ask.Steal, c.exposed || other.Steal
 		}
 	}
-	s.claims, c.floor = append(s.claims, c), s.token
+	s.requests, c.floor = append(s.requests, c), s.token
 	s.mu.Unlock()
-	c.Ticket = tab.Enqueue(ask, func(e locks.Event) { s.hear(c, e) })
+	c.Ticket = tab.Enqueue(ask, func(e locks.Event) { s.record(c, e) })
 	return c
 }
 
-func (s *scene) hear(c *claim, e locks.Event) {
+func (s *checker) record(c *userRequest, e locks.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	assert.False(s, c.released, "an event came after Released")
 	switch e.Type {
 	case locks.Granted:
-		for _, other := range s.claims {
+		for _, other := range s.requests {
 			conflict := other.Name == c.Name && (other.Mode == locks.Exclusive || c.Mode == locks.Exclusive)
 			assert.False(s, other.running && conflict && !other.exposed && !c.exposed, "two callbacks ran together")
 		}
@@ -102,7 +102,7 @@ func (s *scene) hear(c *claim, e locks.Event) {
 	}
 }
 
-func (s *scene) release(c *claim) {
+func (s *checker) release(c *userRequest) {
 	s.mu.Lock()
 	c.running = false
 	s.mu.Unlock()
@@ -110,29 +110,29 @@ func (s *scene) release(c *claim) {
 }
 
 // stop ends a tab's callbacks, as a crash or leaving the page does.
-func (s *scene) stop(tab *tab) {
+func (s *checker) stop(tab *tab) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, c := range s.claims {
+	for _, c := range s.requests {
 		c.running = c.running && c.tab != tab
 	}
 }
 
-func (s *scene) crash(tab *tab) {
+func (s *checker) crash(tab *tab) {
 	tab.pause(true)
 	s.stop(tab)
 	tab.CloseLifeline()
 }
 
-func (s *scene) filter(keep func(*claim) bool) []*claim {
+func (s *checker) filter(keep func(*userRequest) bool) []*userRequest {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(s.claims), func(c *claim) bool { return !keep(c) })
+	return slices.DeleteFunc(slices.Clone(s.requests), func(c *userRequest) bool { return !keep(c) })
 }
 
 func TestRandomFaultsMakeNoSecondHolderAndStrandNoWaiter(t *testing.T) {
 	play := func(seed uint64) bool {
-		return t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) { run(t, func(s *scene) { s.play(rand.New(rand.NewPCG(seed, 0))) }) })
+		return t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) { run(t, func(s *checker) { s.play(rand.New(rand.NewPCG(seed, 0))) }) })
 	}
 	// These reach rare orders of deletions, freezes and a full disk.
 	for _, seed := range []uint64{171, 1637, 5283} {
@@ -145,16 +145,17 @@ func TestRandomFaultsMakeNoSecondHolderAndStrandNoWaiter(t *testing.T) {
 	}
 }
 
-func (s *scene) play(dice *rand.Rand) {
+func (s *checker) play(random *rand.Rand) {
 	tabs := []*tab{s.tab(), s.tab(), s.tab(), s.tab()}
+	tabs[0].worker = true
 	names := []string{"a", strings.Repeat("long enough to cause compactions ", 100)}
-	steals := dice.IntN(2) == 0
+	steals := random.IntN(2) == 0
 	for range 200 {
-		pass(time.Duration(dice.Int64N(int64([]time.Duration{1, 3 * time.Millisecond, time.Second}[dice.IntN(3)]))))
-		i := dice.IntN(len(tabs))
+		pass(time.Duration(random.Int64N(int64([]time.Duration{1, 3 * time.Millisecond, time.Second}[random.IntN(3)]))))
+		i := random.IntN(len(tabs))
 		tab := tabs[i]
-		open := s.filter(func(c *claim) bool { return c.tab == tab && !c.released })
-		switch roll := dice.IntN(40); {
+		open := s.filter(func(c *userRequest) bool { return c.tab == tab && !c.released })
+		switch roll := random.IntN(40); {
 		case tab.paused && roll < 20:
 			tab.SetFrozen(false)
 			tab.pause(false)
@@ -163,14 +164,14 @@ func (s *scene) play(dice *rand.Rand) {
 			tabs[i] = s.tab()
 		case tab.paused:
 		case roll == 0:
-			if tab.SetFrozen(dice.IntN(2) == 0); len(open) > 0 {
+			if tab.SetFrozen(random.IntN(2) == 0); len(open) > 0 {
 				s.release(open[0])
 			}
 			tab.pause(true)
 		case roll == 1:
 			s.deleteLog()
 		case roll == 2:
-			s.locked(func() { s.full, s.deaf = dice.IntN(3) == 0, dice.IntN(3) == 0 })
+			s.locked(func() { s.full, s.loseMessages = random.IntN(3) == 0, random.IntN(3) == 0 })
 		case roll == 3:
 			s.stop(tab)
 			tab.SuspendWhenIdle()
@@ -178,12 +179,12 @@ func (s *scene) play(dice *rand.Rand) {
 			tab.Resume()
 		case roll < 7:
 			tab.Query(func(locks.Snapshot, error) {})
-		case len(open) > dice.IntN(4):
-			s.release(open[dice.IntN(len(open))])
+		case len(open) > random.IntN(4):
+			s.release(open[random.IntN(len(open))])
 		default:
-			ask := locks.Ask{Name: names[dice.IntN(2)]}
-			if ask.Steal = steals && dice.IntN(12) == 0; !ask.Steal {
-				ask.Mode, ask.IfAvailable = locks.Mode(dice.IntN(3)/2), dice.IntN(6) == 0
+			ask := locks.Ask{Name: names[random.IntN(2)]}
+			if ask.Steal = steals && random.IntN(12) == 0; !ask.Steal {
+				ask.Mode, ask.IfAvailable = locks.Mode(random.IntN(3)/2), random.IntN(6) == 0
 			}
 			s.ask(tab, ask)
 		}
@@ -191,19 +192,19 @@ func (s *scene) play(dice *rand.Rand) {
 	s.drain(tabs)
 }
 
-func (s *scene) drain(tabs []*tab) {
+func (s *checker) drain(tabs []*tab) {
 	s.locked(func() { s.full = false })
 	for _, tab := range tabs {
 		tab.SetFrozen(false)
 		tab.pause(false)
 	}
 	for began := time.Now(); ; pass(time.Second) {
-		open := s.filter(func(c *claim) bool { return !c.released && slices.Contains(tabs, c.tab) })
+		open := s.filter(func(c *userRequest) bool { return !c.released && slices.Contains(tabs, c.tab) })
 		if len(open) == 0 {
 			break
 		}
-		require.Less(s, time.Since(began), 3*time.Minute, "a request never settled")
-		for _, c := range s.filter(func(c *claim) bool { return slices.Contains(open, c) && (c.granted || c.err != nil) }) {
+		require.Less(s, time.Since(began), 3*time.Minute, "a request never ended")
+		for _, c := range s.filter(func(c *userRequest) bool { return slices.Contains(open, c) && (c.granted || c.err != nil) }) {
 			s.release(c)
 		}
 	}
@@ -212,14 +213,14 @@ func (s *scene) drain(tabs []*tab) {
 	snapshot, err := locks.New(tabs[0].Client).Query(ctx)
 	require.NoError(s, err, "%+v", tabs[0].session)
 	assert.Zero(s, snapshot)
-	for _, c := range s.claims {
+	for _, c := range s.requests {
 		assert.False(s, errors.Is(c.err, locks.ErrLost) && !strings.Contains(c.err.Error(), "page was left"), "%v", c.err)
 	}
 }
 
 func TestEachCrashInALineOfHoldersIsNoticedAtOnce(t *testing.T) {
-	run(t, func(s *scene) {
-		var line []*claim
+	run(t, func(s *checker) {
+		var line []*userRequest
 		for range 4 {
 			line = append(line, s.ask(s.tab(), locks.Ask{Name: "job"}))
 			pass(20 * time.Millisecond)
@@ -239,17 +240,17 @@ func TestEachCrashInALineOfHoldersIsNoticedAtOnce(t *testing.T) {
 
 var job = locks.Ask{Name: "job"}
 
-// settled makes a request in a tab, and allows time for the answer.
-func (s *scene) settled(tab *tab, ask locks.Ask) *claim {
+// askAndWait makes a request in a tab, and allows time for the answer.
+func (s *checker) askAndWait(tab *tab, ask locks.Ask) *userRequest {
 	defer pass(20 * time.Millisecond)
 	return s.ask(tab, ask)
 }
 
 func TestACrashIsNoticedAtOnceByATabThatWasOpenBefore(t *testing.T) {
-	run(t, func(s *scene) {
-		first, second, tab := s.settled(s.tab(), job), s.settled(s.tab(), job), s.tab()
-		s.release(s.settled(tab, locks.Ask{Name: "other"}))
-		waiter := s.settled(tab, job)
+	run(t, func(s *checker) {
+		first, second, tab := s.askAndWait(s.tab(), job), s.askAndWait(s.tab(), job), s.tab()
+		s.release(s.askAndWait(tab, locks.Ask{Name: "other"}))
+		waiter := s.askAndWait(tab, job)
 		s.release(first) // the waiter is not told that the holder has changed
 		pass(20 * time.Millisecond)
 		s.crash(second.tab)
@@ -259,12 +260,12 @@ func TestACrashIsNoticedAtOnceByATabThatWasOpenBefore(t *testing.T) {
 }
 
 func TestAVictimLearnsOfATheftThoughTheMessageIsLostAndTheLogCompacted(t *testing.T) {
-	run(t, func(s *scene) {
-		victim, thief := s.settled(s.tab(), job), s.tab()
-		s.locked(func() { s.deaf = true })
-		s.release(s.settled(thief, locks.Ask{Name: "job", Options: locks.Options{Steal: true}}))
+	run(t, func(s *checker) {
+		victim, thief := s.askAndWait(s.tab(), job), s.tab()
+		s.locked(func() { s.loseMessages = true })
+		s.release(s.askAndWait(thief, locks.Ask{Name: "job", Options: locks.Options{Steal: true}}))
 		for range 3 {
-			s.release(s.settled(thief, locks.Ask{Name: strings.Repeat("n", 4*minLogBytes)}))
+			s.release(s.askAndWait(thief, locks.Ask{Name: strings.Repeat("n", 4*minLogBytes)}))
 		}
 		pass(pollEvery)
 		assert.ErrorIs(s, victim.err, locks.ErrStolen)
@@ -273,12 +274,12 @@ func TestAVictimLearnsOfATheftThoughTheMessageIsLostAndTheLogCompacted(t *testin
 
 func TestAPageThatReleasesAsItIsFrozenStrandsNobody(t *testing.T) {
 	for _, keepsOne := range []bool{false, true} {
-		run(t, func(s *scene) {
+		run(t, func(s *checker) {
 			tab := s.tab()
-			holders := []*claim{s.settled(tab, locks.Ask{Name: "first"}), s.settled(tab, job)}
-			s.settled(s.tab(), locks.Ask{Name: "taken"})
-			s.settled(tab, locks.Ask{Name: map[bool]string{false: "taken", true: "kept"}[keepsOne]})
-			waiter := s.settled(s.tab(), job)
+			holders := []*userRequest{s.askAndWait(tab, locks.Ask{Name: "first"}), s.askAndWait(tab, job)}
+			s.askAndWait(s.tab(), locks.Ask{Name: "taken"})
+			s.askAndWait(tab, locks.Ask{Name: map[bool]string{false: "taken", true: "kept"}[keepsOne]})
+			waiter := s.askAndWait(s.tab(), job)
 			tab.SetFrozen(true)
 			tab.pause(true)
 			for _, holder := range holders {
@@ -290,11 +291,50 @@ func TestAPageThatReleasesAsItIsFrozenStrandsNobody(t *testing.T) {
 	}
 }
 
+func TestAPageThatIsLeftMakesWayBeforeAnyProbeEnds(t *testing.T) {
+	run(t, func(s *checker) {
+		holder, waiter := s.askAndWait(s.tab(), job), s.askAndWait(s.tab(), job)
+		s.stop(holder.tab)
+		holder.tab.Suspend()
+		pass(2 * time.Millisecond) // enough for a message and a transaction
+		assert.True(s, waiter.granted)
+	})
+}
+
+func TestAWorkerIsProbedOnlyWhenItDoesNotAnswerAPing(t *testing.T) {
+	run(t, func(s *checker) {
+		worker := s.tab()
+		worker.worker = true
+		s.askAndWait(worker, job)
+		waiter := s.askAndWait(s.tab(), job)
+		busy := s.askAndWait(waiter.tab, locks.Ask{Name: "job", Options: locks.Options{IfAvailable: true}})
+		require.ErrorIs(s, busy.err, locks.ErrBusy)
+		pass(time.Minute)
+		assert.Zero(s, s.probes)
+		s.crash(worker)
+		pass(pollEvery + time.Second)
+		assert.True(s, waiter.granted)
+	})
+}
+
+func TestATabThatHasReadASnapshotDoesNotWriteAnother(t *testing.T) {
+	run(t, func(s *checker) {
+		tabs := []*tab{s.tab(), s.tab(), s.tab(), s.tab(), s.tab(), s.tab(), s.tab(), s.tab()}
+		name := strings.Repeat("n", minLogBytes/20)
+		for i := range 200 { // ten logs' worth
+			s.release(s.askAndWait(tabs[i%len(tabs)], locks.Ask{Name: name}))
+		}
+		pass(time.Second)
+		// A few tabs find the log too long before they see the first one's snapshot.
+		assert.Less(s, s.snapshots, 10*4)
+	})
+}
+
 func TestAGrantFromADeletedLogIsIgnored(t *testing.T) {
-	run(t, func(s *scene) {
-		s.settled(s.tab(), job)
-		waiter := s.settled(s.tab(), job)
-		stale := (&grant{waiter.tab.session.generation, waiter.tab.lastID, 1}).encode()
+	run(t, func(s *checker) {
+		s.askAndWait(s.tab(), job)
+		waiter := s.askAndWait(s.tab(), job)
+		stale := message{kind: grantMessage, generation: waiter.tab.session.generation, id: waiter.tab.lastID, token: 1}.encode()
 		s.deleteLog()
 		pass(time.Second)
 		waiter.tab.Receive(stale)
@@ -304,9 +344,9 @@ func TestAGrantFromADeletedLogIsIgnored(t *testing.T) {
 }
 
 func TestAWaiterIsToldThatAReleaseCannotBeWritten(t *testing.T) {
-	run(t, func(s *scene) {
-		holder := s.settled(s.tab(), job)
-		leader, waiter := s.settled(holder.tab, locks.Ask{Name: "leader"}), s.settled(s.tab(), job)
+	run(t, func(s *checker) {
+		holder := s.askAndWait(s.tab(), job)
+		leader, waiter := s.askAndWait(holder.tab, locks.Ask{Name: "leader"}), s.askAndWait(s.tab(), job)
 		s.locked(func() { s.full = true })
 		s.release(holder)
 		pass(time.Second)
@@ -318,8 +358,8 @@ func TestAWaiterIsToldThatAReleaseCannotBeWritten(t *testing.T) {
 }
 
 func TestAHolderThatMeetsTheOtherFallbackGoesOnAfterwards(t *testing.T) {
-	run(t, func(s *scene) {
-		tab, other := s.settled(s.tab(), job).tab, s.tab()
+	run(t, func(s *checker) {
+		tab, other := s.askAndWait(s.tab(), job).tab, s.tab()
 		other.OpenLifeline("on the arbiter")
 		other.Register("store scope", func(map[string]string, error) {})
 		s.deleteLog()
@@ -333,19 +373,19 @@ func TestAHolderThatMeetsTheOtherFallbackGoesOnAfterwards(t *testing.T) {
 	})
 }
 
-func TestAPromptRequestFailsWhileAHolderCannotDeclare(t *testing.T) {
-	run(t, func(s *scene) {
-		holder := s.settled(s.tab(), job)
+func TestIfAvailableFailsWhileAHolderCannotDeclare(t *testing.T) {
+	run(t, func(s *checker) {
+		holder := s.askAndWait(s.tab(), job)
 		s.locked(func() { s.roster[holder.tab.id] = wire.LocalPlace + "an older generation" })
-		prompt := s.ask(s.tab(), locks.Ask{Name: "free", Options: locks.Options{IfAvailable: true}})
+		immediate := s.ask(s.tab(), locks.Ask{Name: "free", Options: locks.Options{IfAvailable: true}})
 		pass(3 * time.Second)
-		assert.ErrorIs(s, prompt.err, locks.ErrUnavailable)
+		assert.ErrorIs(s, immediate.err, locks.ErrUnavailable)
 	})
 }
 
 func TestACycleCostsTheSameBesideTenTimesTheRequests(t *testing.T) {
 	cost := func(others int) (transactions, bytes int) {
-		run(t, func(s *scene) {
+		run(t, func(s *checker) {
 			crowd, tabs := s.tab(), make([]*tab, 8)
 			for i := range tabs {
 				tabs[i] = s.tab()
@@ -379,7 +419,7 @@ func TestACycleCostsTheSameBesideTenTimesTheRequests(t *testing.T) {
 
 // The bytes are spelt out, so that no change to the encoder can move them.
 func TestFormatOneStaysReadableAndANewerOneIsRefused(t *testing.T) {
-	run(t, func(s *scene) {
+	run(t, func(s *checker) {
 		owner := s.tab()
 		owner.OpenLifeline("T")
 		s.log[1], s.lastKey = []byte("\x01\x01"+"\x01\x00\x00\x07"+"\x06\x01T\x01\x00\x03job\x01a\x07"+"\x02\x01T\x02\x01\x03job\x01b\x00"), 1

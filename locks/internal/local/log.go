@@ -18,7 +18,7 @@ const requestOverhead = 32
 
 var errNewer = errors.New("the locks in IndexedDB are in a newer format")
 
-// An op is one thing that a tab did. Grants are not ops: they follow from the queue.
+// An op is one operation in an entry of the log. Grants are not ops, since they follow from the queue.
 type op struct {
 	kind opKind
 	tab  string // its lifeline
@@ -32,13 +32,13 @@ type op struct {
 type opKind uint8
 
 const (
-	restarted opKind = 1 // a snapshot begins; later tokens are above this one
+	restarted opKind = 1 // a snapshot begins; later tokens are above its token
 	requested opKind = 2
 	released  opKind = 3
 	queried   opKind = 4 // marks the moment that a query shows
 	gone      opKind = 5 // that tab's lifeline has closed
 	holding   opKind = 6 // a request holds: declared by its tab, or in a snapshot
-	robbed    opKind = 7 // in a snapshot: a request whose lock was stolen
+	stolen    opKind = 7 // in a snapshot: a request whose lock was stolen
 )
 
 func (o *op) fields(c *codec.Codec) {
@@ -46,7 +46,7 @@ func (o *op) fields(c *codec.Codec) {
 	c.String(&o.tab)
 	c.Uint(&o.id)
 	switch o.kind {
-	case requested, holding, robbed:
+	case requested, holding, stolen:
 		c.Byte((*uint8)(&o.flags))
 		c.String(&o.name)
 		c.String(&o.clientID)
@@ -84,11 +84,12 @@ type request struct {
 	place queue.Request[*request]
 }
 
-// An observer hears what ops lead to.
+// An observer is told the effects of the ops that are replayed.
 type observer interface {
 	// applied comes before the grants that the op causes.
 	applied(*op)
-	settled(*request) // granted or stolen
+	// changed is for a request that was granted, or whose lock was stolen.
+	changed(*request)
 }
 
 func (s *state) replay(entry []byte, to observer) error {
@@ -113,7 +114,7 @@ func (s *state) apply(o *op, micros uint64, to observer) {
 	switch o.kind {
 	case restarted:
 		*s = state{token: o.token}
-	case requested, holding, robbed:
+	case requested, holding, stolen:
 		changed = s.add(o)
 	case released:
 		changed = s.remove(s.requests[o.tab][o.id])
@@ -127,7 +128,7 @@ func (s *state) apply(o *op, micros uint64, to observer) {
 			s.token = max(s.token+1, micros)
 			place.Owner.token = s.token
 		}
-		to.settled(place.Owner)
+		to.changed(place.Owner)
 	}
 }
 
@@ -147,7 +148,7 @@ func (s *state) add(o *op) (changed []*queue.Request[*request]) {
 	s.requests[o.tab][o.id] = r
 	s.bytes += r.size()
 	switch {
-	case o.kind == robbed:
+	case o.kind == stolen:
 	case o.kind == holding:
 		s.table.Hold(&r.place)
 		s.token = max(s.token, o.token)
@@ -202,7 +203,7 @@ func (s *state) snapshot() []op {
 	for _, requests := range s.requests {
 		for _, r := range requests {
 			if !r.place.Held() && !r.place.Waiting() {
-				add(robbed, r)
+				add(stolen, r)
 			}
 		}
 	}

@@ -1,47 +1,59 @@
 package local
 
 import (
-	"slices"
+	"strings"
 	"time"
 
-	"github.com/tabonce/tabonce/locks"
-	"github.com/tabonce/tabonce/locks/internal/queue"
+	"github.com/tabonce/tabonce/locks/internal/wire"
 )
 
 const (
 	// pollEvery is how often a tab with requests reads the log, in case a message was lost.
 	pollEvery = 5 * time.Second
-	// probePatience is how long an answer waits for a probe. A tab that takes
-	// longer to respond is blocked or frozen, and so alive.
-	probePatience = time.Second
+	// checkTimeout is how long an answer waits for a check on another tab. One that
+	// takes longer to respond is blocked or frozen, and so alive.
+	checkTimeout = time.Second
+	// pingTimeout is how long a worker has to answer a ping before it is probed.
+	pingTimeout = 100 * time.Millisecond
 )
+
+// workerSuffix ends the id of a worker's lifeline, and makes it longer than a page's.
+const workerSuffix = "w"
+
+func isWorker(tab string) bool {
+	return len(tab) > wire.LifelineBytes && strings.HasSuffix(tab, workerSuffix)
+}
 
 // A peer is another tab, whose death would change something for this one.
 type peer struct {
-	probing  time.Time // when the probe that is under way began
-	watching bool
-	brief    int // watches in a row that ended early, as all of a worker's do
-	needed   bool
+	needed     bool        // by a request or an answer, since the last poll
+	checkBegan time.Time   // zero unless a ping or a probe is under way
+	ping       *time.Timer // nil unless a pong is awaited
+
+	watching     bool
+	shortWatches int // in a row; they mean that watching this tab does not work
 }
 
-// An answer is a "busy" or a snapshot. It waits until the tabs in it are known to live.
-type answer struct {
-	ticket   *ticket
-	snapshot locks.Snapshot
-	tabs     []string
-}
-
-// watchAhead watches the holder, and the request just ahead of r, which will be the last holder before it.
-func (s *session) watchAhead(r *request) {
+// followAhead follows the holder, and the request just ahead of r, which will be the last holder before it.
+func (s *session) followAhead(r *request) {
 	first, _ := s.state.table.Ends(r.name)
-	s.need(first.Owner.tab, false)
-	s.need(r.place.Ahead().Owner.tab, false)
+	s.follow(first.Owner.tab, false)
+	s.follow(r.place.Ahead().Owner.tab, false)
 	s.startPolling()
 }
 
-// need starts to watch a tab. With now set, it is probed unless a watch or a probe
-// is under way; without, one that cannot be watched waits for the next poll.
-func (s *session) need(tab string, now bool) {
+// followAll calls followAhead for each of this tab's waiting requests.
+func (s *session) followAll() {
+	for _, r := range s.state.requests[s.id] {
+		if t := s.tickets[r.id]; t != nil && t.phase == waiting && r.place.Waiting() {
+			s.followAhead(r)
+		}
+	}
+}
+
+// follow makes sure that this tab learns of another's death. A tab that is not
+// being watched is checked once for each poll, and again if now is set.
+func (s *session) follow(tab string, now bool) {
 	if tab == s.id {
 		return
 	}
@@ -51,23 +63,46 @@ func (s *session) need(tab string, now bool) {
 		s.peers[tab] = p
 	}
 	now, p.needed = now || !p.needed, true
-	if now && !p.watching && p.probing.IsZero() {
+	if now && !p.watching && p.checkBegan.IsZero() {
+		s.check(tab, p)
+	}
+}
+
+// check finds out whether a tab is alive. A worker is probed only if it does not answer
+// the ping: if WebKit caches its page during a probe, no later probe gets an answer.
+func (s *session) check(tab string, p *peer) {
+	p.checkBegan = time.Now()
+	s.send(tab, message{kind: pingMessage})
+	if !isWorker(tab) {
 		s.probe(tab, p)
+		return
+	}
+	p.ping = s.after(pingTimeout, func() {
+		p.ping = nil
+		s.probe(tab, p)
+	})
+}
+
+func (s *session) receivePong(tab string) {
+	if p := s.peers[tab]; p != nil && p.ping != nil && p.ping.Stop() {
+		p.ping, p.checkBegan = nil, time.Time{}
+		s.deliverAnswers()
 	}
 }
 
 func (s *session) probe(tab string, p *peer) {
-	p.probing = time.Now()
-	patience := time.AfterFunc(probePatience, func() { s.locked(s.deliverAnswers) })
+	timeout := s.after(checkTimeout, s.deliverAnswers)
 	s.browser.Probe(tab, func(isGone bool) {
-		patience.Stop()
+		timeout.Stop()
 		s.locked(func() {
-			if p.probing = (time.Time{}); isGone {
-				s.bury(tab)
+			if p.checkBegan = (time.Time{}); isGone {
+				delete(s.peers, tab)
+				s.withdrawTab(tab)
+				s.browser.Unregister(tab)
 				return
 			}
 			s.deliverAnswers()
-			if p.needed && p.brief < 2 {
+			if p.needed && !isWorker(tab) && p.shortWatches < 2 {
 				s.watch(tab, p)
 			}
 		})
@@ -79,11 +114,11 @@ func (s *session) watch(tab string, p *peer) {
 	began := time.Now()
 	s.browser.Watch(tab, func() {
 		s.locked(func() {
-			if p.brief++; time.Since(began) > probePatience {
-				p.brief = 0
+			if p.shortWatches++; time.Since(began) > checkTimeout {
+				p.shortWatches = 0
 			}
 			if p.watching = false; s.polling {
-				s.probe(tab, p)
+				s.check(tab, p)
 			} else {
 				delete(s.peers, tab)
 			}
@@ -91,10 +126,9 @@ func (s *session) watch(tab string, p *peer) {
 	})
 }
 
-// bury withdraws a dead tab's requests, and asks again what was answered before that.
-func (s *session) bury(tab string) {
-	delete(s.peers, tab)
-	s.browser.Unregister(tab)
+// withdrawTab withdraws the requests of a tab that is gone. Answers that were
+// waiting may now be wrong, so their tickets ask again.
+func (s *session) withdrawTab(tab string) {
 	if !s.active {
 		return
 	}
@@ -108,13 +142,13 @@ func (s *session) bury(tab string) {
 	s.sync()
 }
 
-// sweep buries the tabs that died while nobody needed them.
+// sweep checks every tab once, to remove those that died while nobody followed them.
 func (s *session) sweep(roster map[string]string) {
 	for tab := range s.state.requests {
 		roster[tab] = ""
 	}
 	for tab := range roster {
-		s.need(tab, false)
+		s.follow(tab, false)
 		if p := s.peers[tab]; p != nil {
 			p.needed = false
 		}
@@ -131,7 +165,7 @@ func (s *session) startPolling() {
 func (s *session) poll() {
 	s.polling = false
 	for tab, p := range s.peers {
-		if p.needed = false; !p.watching && p.probing.IsZero() {
+		if p.needed = false; !p.watching && p.checkBegan.IsZero() {
 			delete(s.peers, tab)
 		} else if !p.watching {
 			s.browser.EvictCachedPages()
@@ -141,63 +175,4 @@ func (s *session) poll() {
 		s.startPolling()
 		s.sync()
 	}
-}
-
-func (s *session) watchAll() {
-	for _, r := range s.state.requests[s.id] {
-		if t := s.tickets[r.id]; t != nil && t.phase == waiting && r.place.Waiting() {
-			s.watchAhead(r)
-		}
-	}
-}
-
-func (s *session) answerBusy(t *ticket) {
-	first, last := s.state.table.Ends(t.ask.Name)
-	s.hold(answer{ticket: t, tabs: []string{first.Owner.tab, last.Owner.tab}})
-}
-
-func (s *session) answerQuery(t *ticket) {
-	held, pending := s.state.table.Snapshot()
-	a := answer{ticket: t, snapshot: locks.Snapshot{Held: describe(held), Pending: describe(pending)}}
-	for tab := range s.state.requests {
-		a.tabs = append(a.tabs, tab)
-	}
-	s.hold(a)
-}
-
-func describe(places []*queue.Request[*request]) (infos []locks.Info) {
-	for _, place := range places {
-		r := place.Owner
-		infos = append(infos, locks.Info{Name: r.name, Mode: r.flags.Options().Mode, ClientID: r.clientID})
-	}
-	return infos
-}
-
-func (s *session) hold(a answer) {
-	a.ticket.logged = false
-	for _, tab := range a.tabs {
-		s.need(tab, true)
-	}
-	if !s.deliver(a) {
-		s.answers = append(s.answers, a)
-	}
-}
-
-func (s *session) deliverAnswers() { s.answers = slices.DeleteFunc(s.answers, s.deliver) }
-
-func (s *session) deliver(a answer) (delivered bool) {
-	for _, tab := range a.tabs {
-		if p := s.peers[tab]; p != nil && time.Since(p.probing) < probePatience {
-			return false
-		}
-	}
-	switch t := a.ticket; {
-	case t.phase != waiting:
-	case t.answer == nil:
-		t.end(locks.ErrBusy)
-	default:
-		t.finish()
-		s.mu.Later(func() { t.answer(a.snapshot, nil) })
-	}
-	return true
 }

@@ -29,20 +29,25 @@ type session struct {
 	logBytes   int // since the last snapshot that this tab saw
 
 	unwritten      []op
-	syncing, again bool
+	syncing, again bool // a transaction is under way; another must follow it
 	writing        bool // the entry being replayed is this tab's
 
 	joining   bool // it has yet to register for this generation
 	active    bool // every live tab has declared its holds, so it may make requests
 	joinPause time.Duration
 
-	peers   map[string]*peer
-	answers []answer
-	polling bool
+	peers     map[string]*peer
+	followers map[string]bool // the tabs that have pinged this one
+	answers   []answer
+	polling   bool
 }
 
 func newSession(c *Client) *session {
-	return &session{Client: c, id: wire.NewLifelineID(), peers: map[string]*peer{}}
+	id := wire.NewLifelineID()
+	if c.browser.IsWorker() {
+		id += workerSuffix
+	}
+	return &session{Client: c, id: id, peers: map[string]*peer{}, followers: map[string]bool{}}
 }
 
 // locked runs do under the client's lock, unless the session is over.
@@ -54,8 +59,8 @@ func (s *session) locked(do func()) {
 	}
 }
 
-func (s *session) after(delay time.Duration, do func()) {
-	time.AfterFunc(delay, func() { s.locked(do) })
+func (s *session) after(delay time.Duration, do func()) *time.Timer {
+	return time.AfterFunc(delay, func() { s.locked(do) })
 }
 
 func (s *session) add(o op) { s.unwritten = append(s.unwritten, o) }
@@ -142,7 +147,7 @@ func (s *session) read(tail Tail, wrote bool) error {
 		s.cursor = tail.Cursor
 	}
 	if !wrote {
-		s.watchAll() // the holders may have changed since this tab last looked
+		s.followAll() // the holders may have changed since this tab last looked
 	}
 	return nil
 }
@@ -189,7 +194,7 @@ func (s *session) warnOthers() {
 			}
 			for tab := range s.state.requests {
 				if tab != s.id {
-					s.browser.Send(tab, nil)
+					s.send(tab, message{kind: wakeMessage})
 				}
 			}
 			if s.syncing = false; s.again {
@@ -205,7 +210,8 @@ func (s *session) applied(o *op) {
 		s.logBytes = 0
 	}
 	if o.kind == gone {
-		s.watchAll()
+		delete(s.followers, o.tab)
+		s.followAll()
 	}
 	t := s.tickets[o.id]
 	if t == nil || o.tab != s.id {
@@ -220,19 +226,19 @@ func (s *session) applied(o *op) {
 	case r == nil:
 		s.answerBusy(t)
 	case r.place.Waiting():
-		s.watchAhead(r)
+		s.followAhead(r)
 	}
 }
 
-// settled implements observer. Whoever writes the entry tells the tabs that it concerns.
-func (s *session) settled(r *request) {
+// changed implements observer. Whoever writes the entry tells the tabs that it concerns.
+func (s *session) changed(r *request) {
 	t := s.tickets[r.id]
 	switch {
 	case r.tab != s.id && !s.writing:
 	case r.tab != s.id && r.place.Held():
-		s.browser.Send(r.tab, (&grant{s.generation, r.id, r.token}).encode())
+		s.send(r.tab, message{kind: grantMessage, generation: s.generation, id: r.id, token: r.token})
 	case r.tab != s.id:
-		s.browser.Send(r.tab, nil)
+		s.send(r.tab, message{kind: wakeMessage})
 	case t == nil:
 	case r.place.Held():
 		t.grant(r.token)

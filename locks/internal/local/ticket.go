@@ -81,7 +81,7 @@ func (t *ticket) withdraw() {
 func (t *ticket) grant(token uint64) {
 	if t.phase == waiting && t.logged {
 		t.phase, t.token = held, token
-		t.client.session.startPolling() // the news of a theft may be lost
+		t.client.session.startPolling() // a message that the lock was stolen may be lost
 		t.tell(locks.Event{Type: locks.Granted, Token: token})
 	}
 }
