@@ -59,8 +59,8 @@ type Options struct {
 var opened = struct {
 	sync.Mutex
 	managers map[Options]*locks.Manager
-	states   map[*locks.Manager]*stateFeed
-}{managers: map[Options]*locks.Manager{}, states: map[*locks.Manager]*stateFeed{}}
+	states   map[*locks.Manager]*stateWatchers
+}{managers: map[Options]*locks.Manager{}, states: map[*locks.Manager]*stateWatchers{}}
 
 // Open returns the Manager for opts, the same one each time. It neither blocks
 // nor connects: it fails only for bad options, and the first request reports
@@ -73,18 +73,18 @@ func Open(opts Options) (*locks.Manager, error) {
 	opened.Lock()
 	defer opened.Unlock()
 	if opened.managers[opts] == nil {
-		feed := &stateFeed{state: remote.Idle}
+		watchers := &stateWatchers{state: remote.Idle}
 		var backend locks.Backend
 		switch opts.Fallback {
 		case Arbiter:
-			backend = openArbiter(opts, feed.set)
+			backend = openArbiter(opts, watchers.set)
 		case Local:
 			backend = openLocal(opts)
 		default:
 			backend = openNative()
 		}
 		m := locks.New(backend)
-		opened.managers[opts], opened.states[m] = m, feed
+		opened.managers[opts], opened.states[m] = m, watchers
 	}
 	return opened.managers[opts], nil
 }

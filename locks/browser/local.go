@@ -17,9 +17,9 @@ import (
 
 const (
 	logDatabase = "tabonce.locks"
-	// linger is how long a watch lasts while its tab lives. Code that deletes every
+	// watchTimeout is how long a watch lasts while its tab lives. Code that deletes every
 	// database, one at a time, may have to wait that long.
-	linger = 5 * time.Second
+	watchTimeout = 5 * time.Second
 	// maxChannels bounds the channels kept open to other tabs, most of which may be gone.
 	maxChannels = 64
 )
@@ -35,7 +35,7 @@ type localProfile struct {
 	client *local.Client
 
 	log      *idb.Log
-	watched  *idb.Kept
+	watched  *idb.KeepOpen
 	channels map[string]safejs.Value // by lifeline
 	unlisten func()
 }
@@ -62,8 +62,8 @@ func (p *localProfile) OpenLifeline(id string) {
 	p.profile.OpenLifeline(id)
 	lost := p.session.lost
 	p.log = idb.NewLog(logDatabase, newScope, func() { go p.client.Wake() }, lost)
-	p.watched = &idb.Kept{Name: watchName(id), Version: 1, Linger: linger, OnReopen: func() {}, OnLoss: lost}
-	p.log.OnDelete = p.watched.Yield
+	p.watched = &idb.KeepOpen{Name: watchName(id), Version: 1, DelayDeletion: watchTimeout, OnReopen: func() {}, OnLoss: lost}
+	p.log.OnDelete = p.watched.AllowDeletion
 	// A worker is not told that its page is cached, and would then hold up the deletion for good.
 	if !p.IsWorker() {
 		p.watched.WhenOpen(func(error) {})

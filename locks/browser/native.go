@@ -4,8 +4,6 @@ package browser
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/hack-pad/safejs"
@@ -13,10 +11,11 @@ import (
 	"github.com/tabonce/tabonce/internal/browser/jsx"
 	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/internal/serial"
+	"github.com/tabonce/tabonce/locks/internal/tickets"
 )
 
-// prodEvery is how often a page that waits for a lock prods the browser.
-const prodEvery = 2 * time.Second
+// queryEvery is how often a page that waits for a lock calls query().
+const queryEvery = 2 * time.Second
 
 var (
 	errPageLeft      = fmt.Errorf("%w: the page was left", locks.ErrLost)
@@ -26,18 +25,18 @@ var (
 // native is the locks.Backend on navigator.locks.
 type native struct {
 	manager safejs.Value
-	calls   *caller
+	pool    *requestPool
 
 	mu        serial.Mutex
-	tickets   map[uint64]*nativeTicket // those that wait or hold, by order of asking
+	tickets   tickets.Table[*nativeTicket] // those that wait or hold, by order of asking
 	lastID    uint64
 	suspended bool
-	prodding  bool
+	querying  bool
 }
 
 func newNative() *native {
-	n := &native{manager: jsx.Global("navigator", "locks"), tickets: map[uint64]*nativeTicket{}}
-	n.calls = newCaller(n.manager, &n.mu)
+	n := &native{manager: jsx.Global("navigator", "locks"), tickets: tickets.Table[*nativeTicket]{}}
+	n.pool = newRequestPool(n.manager, &n.mu)
 	return n
 }
 
@@ -50,29 +49,29 @@ func (n *native) Enqueue(ask locks.Ask, notify func(locks.Event)) locks.Ticket {
 	t := &nativeTicket{native: n, id: n.lastID, ask: ask, notify: notify}
 	n.tickets[t.id] = t
 	if !n.suspended {
-		t.call = n.calls.request(t)
+		t.request = n.pool.start(t)
 	}
-	if !n.prodding {
-		n.prodding = true
-		time.AfterFunc(prodEvery, n.prod)
+	if !n.querying {
+		n.querying = true
+		time.AfterFunc(queryEvery, n.evictCachedHolders)
 	}
 	return t
 }
 
-// prod frees a lock that is stuck in the back/forward cache, held by a worker or
+// evictCachedHolders frees a lock that is stuck in the back/forward cache, held by a worker or
 // by plain JavaScript. Chromium evicts such a page for a query or a new request,
 // but not for one that was waiting already.
-func (n *native) prod() {
+func (n *native) evictCachedHolders() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, t := range n.tickets {
 		if !t.held {
 			jsx.Then(jsx.Must(n.manager.Call("query")), func(safejs.Value, error) {})
-			time.AfterFunc(prodEvery, n.prod)
+			time.AfterFunc(queryEvery, n.evictCachedHolders)
 			return
 		}
 	}
-	n.prodding = false
+	n.querying = false
 }
 
 func (n *native) Query(answer func(locks.Snapshot, error)) {
@@ -103,12 +102,12 @@ func (n *native) suspend() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.suspended = true
-	for _, t := range n.inOrder() {
-		if t.call == nil {
+	for _, t := range n.tickets.InOrder() {
+		if t.request == nil {
 			continue
 		}
-		t.call.abandon()
-		t.call = nil
+		t.request.abandon()
+		t.request = nil
 		switch {
 		case t.released:
 			t.finish(nil)
@@ -124,21 +123,14 @@ func (n *native) resume() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.suspended = false
-	for _, t := range n.inOrder() {
-		if t.call == nil {
-			t.call = n.calls.request(t)
+	for _, t := range n.tickets.InOrder() {
+		if t.request == nil {
+			t.request = n.pool.start(t)
 		}
 	}
 }
 
-func (n *native) inOrder() (tickets []*nativeTicket) {
-	for _, id := range slices.Sorted(maps.Keys(n.tickets)) {
-		tickets = append(tickets, n.tickets[id])
-	}
-	return tickets
-}
-
-// A nativeTicket is one request. It takes more than one call if the page is
+// A nativeTicket is one request. It takes more than one nativeRequest if the page is
 // left while it waits.
 type nativeTicket struct {
 	native *native
@@ -146,7 +138,7 @@ type nativeTicket struct {
 	ask    locks.Ask
 	notify func(locks.Event)
 
-	call           *call // nil once it has finished, and while the page is hidden
+	request        *nativeRequest // nil once it has finished, and while the page is left
 	held, released bool
 }
 
@@ -157,10 +149,10 @@ func (t *nativeTicket) Release() {
 		return
 	}
 	t.released = true
-	if t.call == nil {
+	if t.request == nil {
 		t.finish(nil)
 	} else {
-		t.call.letGo()
+		t.request.release()
 	}
 }
 
@@ -168,22 +160,22 @@ func (t *nativeTicket) Release() {
 func (t *nativeTicket) grant() bool {
 	if !t.released {
 		t.held = true
-		t.tell(locks.Event{Type: locks.Granted})
+		t.emit(locks.Event{Type: locks.Granted})
 	}
 	return t.held
 }
 
-// finish records that the browser has no more to say, with err if it refused
+// finish records that the browser's promise has settled, with err if it refused
 // the request or took the lock away.
 func (t *nativeTicket) finish(err error) {
-	t.call = nil
+	t.request = nil
 	delete(t.native.tickets, t.id)
 	if err != nil && (t.held || !t.released) {
-		t.tell(locks.Event{Type: locks.Ended, Err: err})
+		t.emit(locks.Event{Type: locks.Ended, Err: err})
 	}
 	if t.released {
-		t.tell(locks.Event{Type: locks.Released})
+		t.emit(locks.Event{Type: locks.Released})
 	}
 }
 
-func (t *nativeTicket) tell(e locks.Event) { t.native.mu.Later(func() { t.notify(e) }) }
+func (t *nativeTicket) emit(e locks.Event) { t.native.mu.Later(func() { t.notify(e) }) }

@@ -32,7 +32,7 @@ const rosterFailed = "the list of this browser's tabs could not be used"
 
 // A profile is the remote.Browser on IndexedDB, which spans what native locks span.
 // One database has the roster and the scope, the secret by which the arbiter knows
-// this browser. It needs no mutex: WebAssembly runs one goroutine at a time.
+// this browser. Its methods run under the client's lock or in IndexedDB's callbacks.
 type profile struct {
 	probed, wakeOthers func() // these do not block
 	lost, moved        func() // the lifeline, and the scope
@@ -42,7 +42,7 @@ type profile struct {
 
 // A session lasts from the opening of a lifeline to its closing.
 type session struct {
-	lifeline, shared *idb.Kept
+	lifeline, shared *idb.KeepOpen
 	lost             func()
 	place            string
 	scope            string            // that the client was last given
@@ -63,7 +63,7 @@ func (p *profile) OpenLifeline(id string) {
 	}
 	refresh := func() { p.refresh(s) }
 	s.lifeline = idb.NewLifeline(lifelineName(id), refresh, s.lost)
-	s.shared = &idb.Kept{Name: scopeDatabase, Version: 1, Seed: s.seed, OnReopen: refresh, OnLoss: s.lost}
+	s.shared = &idb.KeepOpen{Name: scopeDatabase, Version: 1, Seed: s.seed, OnReopen: refresh, OnLoss: s.lost}
 	s.shared.OnDelete = func() { s.exchange(nil, func(error) {}) } // so that the latest roster is restored
 	p.session = s
 }
@@ -71,7 +71,8 @@ func (p *profile) OpenLifeline(id string) {
 func (p *profile) CloseLifeline() {
 	s := p.session
 	s.lifeline.Close()
-	// One that had no requests needs no proof, and no tab may ever connect to sweep it.
+	// A tab that never made a request deletes its own lifeline, since there may
+	// never be another tab to sweep it.
 	if s.place == "" && s.records != nil {
 		idb.Remove(s.lifeline.Name, func() {})
 		s.exchange(map[string]string{s.lifeline.Name: ""}, func(error) {})
@@ -115,7 +116,7 @@ func (s *session) entry() map[string]string {
 	return map[string]string{s.lifeline.Name: rosterVersion + s.place}
 }
 
-// refresh follows a probe or a deletion. Another tab may be waiting for this one.
+// refresh puts this tab back on the roster after a probe or a deletion. Another tab may be waiting for this one.
 func (p *profile) refresh(s *session) {
 	s.exchange(s.entry(), func(err error) {
 		if err == nil && s.scope != "" && s.scope != s.records[scopeKey] {

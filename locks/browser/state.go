@@ -15,21 +15,21 @@ import (
 // from Open, stays remote.Idle.
 func WatchState(m *locks.Manager, fn func(remote.State)) (stop func()) {
 	opened.Lock()
-	feed := opened.states[m]
+	watchers := opened.states[m]
 	opened.Unlock()
-	if feed == nil {
-		feed = &stateFeed{state: remote.Idle}
+	if watchers == nil {
+		watchers = &stateWatchers{state: remote.Idle}
 	}
-	return feed.watch(fn)
+	return watchers.watch(fn)
 }
 
-type stateFeed struct {
+type stateWatchers struct {
 	mu       serial.Mutex
 	state    remote.State
 	watchers []*func(remote.State)
 }
 
-func (f *stateFeed) set(state remote.State) {
+func (f *stateWatchers) set(state remote.State) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.state = state
@@ -38,7 +38,7 @@ func (f *stateFeed) set(state remote.State) {
 	}
 }
 
-func (f *stateFeed) watch(fn func(remote.State)) (stop func()) {
+func (f *stateWatchers) watch(fn func(remote.State)) (stop func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.watchers = append(f.watchers, &fn)

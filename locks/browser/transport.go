@@ -15,19 +15,19 @@ import (
 	"github.com/tabonce/tabonce/locks/remote"
 )
 
-// blindDialEvery is how often a socket is tried though HTTP says that the arbiter
+// dialAnywayEvery is how often a socket is tried though HTTP says that the arbiter
 // is down. Some proxies pass on nothing but WebSockets.
-const blindDialEvery = time.Minute
+const dialAnywayEvery = time.Minute
 
-// A transport is the remote.Transport of pages and workers. It needs no mutex:
-// WebAssembly runs one goroutine at a time.
+// A transport is the remote.Transport of pages and workers. Only the latest
+// attempt to connect uses its fields.
 type transport struct {
 	url     string
 	profile *profile // nil across devices
 
-	reached  bool      // a socket has opened, so the URL is right
-	rebuffed int       // times that the arbiter answered HTTP, but no socket opened
-	failed   time.Time // when the last socket was tried, if it did not open
+	reached    bool      // a socket has opened, so the URL is right
+	noUpgrades int       // times that the arbiter answered HTTP, but no socket opened
+	failed     time.Time // when the last socket was tried, if it did not open
 
 	fetchForbidden bool // by the page's Content-Security-Policy
 }
@@ -54,8 +54,8 @@ func (t *transport) serve(ctx context.Context, s *socket, listener remote.Listen
 	})()
 
 	// Browsers delay a socket by up to a minute after others have failed, but not a fetch.
-	if time.Since(t.failed) < blindDialEvery && !t.fetchForbidden {
-		if status, _, err := t.ask(ctx); err != nil {
+	if time.Since(t.failed) < dialAnywayEvery && !t.fetchForbidden {
+		if status, _, err := t.fetch(ctx); err != nil {
 			return err
 		} else if status >= 500 {
 			return remote.StatusError(httpURL(t.url), status)
@@ -98,7 +98,7 @@ func (t *transport) serve(ctx context.Context, s *socket, listener remote.Listen
 // diagnose asks over HTTP why a socket did not open, which browsers keep secret.
 func (t *transport) diagnose(ctx context.Context, failure error) error {
 	url := httpURL(t.url)
-	status, isArbiter, err := t.ask(ctx)
+	status, isArbiter, err := t.fetch(ctx)
 	if err != nil {
 		return fmt.Errorf("%w: %w", failure, err)
 	}
@@ -109,14 +109,14 @@ func (t *transport) diagnose(ctx context.Context, failure error) error {
 		return err
 	}
 	err = fmt.Errorf("the arbiter at %s answers HTTP but no WebSocket opens: a proxy must pass on the Upgrade header", url)
-	if t.rebuffed++; t.reached || t.rebuffed < 3 { // it may have only just started
+	if t.noUpgrades++; t.reached || t.noUpgrades < 3 { // it may have only just started
 		return err
 	}
 	return remote.Permanent(err)
 }
 
-// ask sends a plain HTTP request to the arbiter's URL.
-func (t *transport) ask(ctx context.Context) (status int, isArbiter bool, err error) {
+// fetch sends a plain HTTP request to the arbiter's URL.
+func (t *transport) fetch(ctx context.Context) (status int, isArbiter bool, err error) {
 	url := httpURL(t.url)
 	controller := jsx.Must(jsx.Global("AbortController").New())
 	defer controller.Call("abort") //nolint:errcheck // cannot fail

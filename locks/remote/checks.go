@@ -7,11 +7,11 @@ import (
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
 
-// checkPatience is how long an answer waits for a check. A tab that takes longer
+// checkTimeout is how long an answer waits for a check. A tab that takes longer
 // to respond to a probe is blocked or frozen, and so alive.
-const checkPatience = time.Second
+const checkTimeout = time.Second
 
-// checks are a connection's inquiries into other tabs' lifelines.
+// checks are the probes of other tabs' lifelines that a connection is waiting for.
 type checks struct {
 	awaited   map[string][]func(gone bool) // who wants the result of each probe
 	requested map[string]check             // by the arbiter
@@ -20,13 +20,13 @@ type checks struct {
 
 type check struct {
 	began  time.Time // its probe
-	asleep bool      // the arbiter still hears that tab's browser, so answers need not wait
+	asleep bool      // that tab's browser still answers the arbiter's pings, so answers need not wait
 }
 
 // probe calls then under the client's lock, unless the connection has ended.
-func (l *link) probe(id string, then func(gone bool)) {
-	c := l.client
-	l.awaited[id] = append(l.awaited[id], then)
+func (conn *connection) probe(id string, then func(gone bool)) {
+	c := conn.client
+	conn.awaited[id] = append(conn.awaited[id], then)
 	if _, underWay := c.lifeline.probes[id]; underWay {
 		return
 	}
@@ -35,11 +35,11 @@ func (l *link) probe(id string, then func(gone bool)) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		delete(c.lifeline.probes, id)
-		if l := c.link; l != nil {
-			waiters := l.awaited[id]
-			delete(l.awaited, id)
+		if conn := c.conn; conn != nil {
+			waiters := conn.awaited[id]
+			delete(conn.awaited, id)
 			for _, then := range waiters {
-				if c.link == l {
+				if c.conn == conn {
 					then(gone)
 				}
 			}
@@ -48,13 +48,13 @@ func (l *link) probe(id string, then func(gone bool)) {
 }
 
 // probeAll calls then once, when one lifeline is found alive or all are found gone.
-func (l *link) probeAll(ids []string, then func(gone bool)) {
+func (conn *connection) probeAll(ids []string, then func(gone bool)) {
 	left := len(ids)
 	if left == 0 {
 		then(true)
 	}
 	for _, id := range ids {
-		l.probe(id, func(gone bool) {
+		conn.probe(id, func(gone bool) {
 			switch left--; {
 			case left < 0:
 			case !gone:
@@ -69,59 +69,59 @@ func (l *link) probeAll(ids []string, then func(gone bool)) {
 
 // checkLifeline tells the arbiter if a tab that it suspects is gone.
 func (c *Client) checkLifeline(id string, asleep bool) {
-	l := c.link
-	request, underWay := l.requested[id]
+	conn := c.conn
+	request, underWay := conn.requested[id]
 	if !underWay && c.cfg.Browser != nil {
-		l.probe(id, func(gone bool) {
+		conn.probe(id, func(gone bool) {
 			if gone {
-				c.cfg.Browser.Roster(l.withRoster(func(roster map[string]string) { c.reportGone(id, roster) }))
+				c.cfg.Browser.Roster(conn.withRoster(func(roster map[string]string) { c.reportGone(id, roster) }))
 				return
 			}
-			delete(l.requested, id)
+			delete(conn.requested, id)
 			c.deliverAnswers()
 		})
 		request.began = c.lifeline.probes[id]
 	}
 	request.asleep = asleep
-	l.requested[id] = request
+	conn.requested[id] = request
 }
 
 func (c *Client) reportGone(id string, roster map[string]string) {
-	l := c.link
-	asleep := l.requested[id].asleep
-	delete(l.requested, id)
+	conn := c.conn
+	asleep := conn.requested[id].asleep
+	delete(conn.requested, id)
 	switch _, ours := roster[id]; {
-	case ours && asleep && c.lifeline.unprovable == id:
+	case ours && asleep && c.lifeline.maybeCopied == id:
 		// Its socket has outlived its lifeline, so the arbiter will not end its lease.
 		// It is a worker in WebKit's back/forward cache, or lives in a copy of this profile.
 		c.changeScope()
 	case ours:
 		if asleep {
-			c.lifeline.unprovable = id
+			c.lifeline.maybeCopied = id
 		}
-		l.send(&wire.Message{Type: wire.Gone, Name: id})
+		conn.send(&wire.Message{Type: wire.Gone, Name: id})
 		c.takeAnswers(func(t *ticket, _ *wire.Message) { t.send() })
-	case slices.Contains(l.strangers(roster), id):
+	case slices.Contains(conn.offRoster(roster), id):
 		c.sweep()
 		c.deliverAnswers()
 	default:
-		c.dial() // the next Members shows whether its lease has ended, or it is a stranger
+		c.dial() // the next Members shows whether its lease has ended, or it belongs to a copy of this profile
 	}
 }
 
 // awaitChecks holds back a "busy" or a snapshot that a check may prove out of date.
 func (c *Client) awaitChecks(t *ticket, m *wire.Message) bool {
-	if t.phase != waiting || m.Type != wire.Snapshot && m.Code != wire.Busy || !c.link.checking() {
+	if t.phase != waiting || m.Type != wire.Snapshot && m.Code != wire.Busy || !c.conn.checking() {
 		return false
 	}
-	t.list(false)
-	c.link.answers = append(c.link.answers, *m)
+	t.setSent(false)
+	c.conn.answers = append(c.conn.answers, *m)
 	return true
 }
 
-func (l *link) checking() bool {
-	for _, request := range l.requested {
-		if !request.asleep && elapsed(request.began) < checkPatience {
+func (conn *connection) checking() bool {
+	for _, request := range conn.requested {
+		if !request.asleep && elapsed(request.began) < checkTimeout {
 			return true
 		}
 	}
@@ -129,14 +129,14 @@ func (l *link) checking() bool {
 }
 
 func (c *Client) deliverAnswers() {
-	if c.link != nil && !c.link.checking() {
+	if c.conn != nil && !c.conn.checking() {
 		c.takeAnswers((*ticket).receive)
 	}
 }
 
 func (c *Client) takeAnswers(use func(*ticket, *wire.Message)) {
-	answers := c.link.answers
-	c.link.answers = nil
+	answers := c.conn.answers
+	c.conn.answers = nil
 	for i := range answers {
 		if t := c.tickets[answers[i].ID]; t != nil && t.phase == waiting {
 			use(t, &answers[i])

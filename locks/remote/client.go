@@ -7,9 +7,9 @@
 // seconds: "busy" is never a guess.
 //
 // A client with a Browser keeps its locks for as long as its tab lives. Any
-// other has a timed lease, and doubts its holds, which cancels their contexts,
-// before the arbiter could give them to another. That needs its timers to run,
-// so a suspended process learns of a loss only when it wakes.
+// other has a timed lease. If it cannot renew that, it cancels the contexts of its
+// holds before the arbiter could grant those locks to another client. That needs its
+// timers to run, so a suspended process learns of a loss only when it wakes.
 //
 // Programs in a browser get a Client through browser.Open. Others use New with
 // a WebSocket.
@@ -23,6 +23,7 @@ import (
 
 	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/internal/serial"
+	"github.com/tabonce/tabonce/locks/internal/tickets"
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
 
@@ -53,8 +54,8 @@ type Config struct {
 	// It cannot be used with AcrossDevices.
 	Browser Browser
 	// WhenAwake, if set, wraps the client's check of its deadlines so that it
-	// waits until the connection can be heard. A frozen page cannot hear it, yet
-	// some events still run that page's Go timers.
+	// waits until the page is running. A frozen page receives nothing from its
+	// socket, yet some events still run its Go timers.
 	WhenAwake func(check func()) func()
 }
 
@@ -68,14 +69,14 @@ const (
 	Connected  State = "connected"
 )
 
-// A Client is one tab's line to the arbiter. It is safe for concurrent use.
+// A Client makes one tab's requests to the arbiter. It is safe for concurrent use.
 type Client struct {
 	cfg Config
 	mu  serial.Mutex
 
-	tickets map[uint64]*ticket
+	tickets tickets.Table[*ticket]
 	lastID  uint64
-	listed  int // tickets that count against the arbiter's limit
+	sent    int // tickets that count against the arbiter's limit
 
 	lease    lease
 	lifeline lifeline
@@ -83,7 +84,7 @@ type Client struct {
 	check    func()      // what the watchdog calls
 
 	state    State
-	link     *link       // the connection, or the attempt at one
+	conn     *connection // open, or being dialled
 	retry    *time.Timer // runs between attempts
 	epoch    uint64
 	failures int
@@ -95,11 +96,11 @@ type Client struct {
 // New returns a Client that connects on first use.
 func New(cfg Config) *Client {
 	cfg.ClientID = cmp.Or(cfg.ClientID, wire.NewClientID())
-	c := &Client{cfg: cfg, tickets: map[uint64]*ticket{}, state: Idle}
+	c := &Client{cfg: cfg, tickets: tickets.Table[*ticket]{}, state: Idle}
 	c.lifeline.probes = map[string]time.Time{}
-	c.check = c.patrol
+	c.check = c.checkDeadlines
 	if cfg.WhenAwake != nil {
-		c.check = cfg.WhenAwake(c.patrol)
+		c.check = cfg.WhenAwake(c.checkDeadlines)
 	}
 	return c
 }
@@ -127,7 +128,7 @@ func (c *Client) Query(answer func(locks.Snapshot, error)) {
 func (c *Client) submit(t *ticket) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.add(t); t.prompt() {
+	if c.add(t); t.immediate() {
 		t.asked = time.Now()
 	}
 	switch {
@@ -138,7 +139,7 @@ func (c *Client) submit(t *ticket) {
 	case c.state == Idle:
 		c.dial()
 	}
-	c.watch()
+	c.startWatchdog()
 }
 
 func (c *Client) add(t *ticket) {
@@ -163,10 +164,10 @@ func (c *Client) Wake() {
 	c.closeUnneededLifeline()
 	switch {
 	case c.state == Connected:
-		if c.listed > 0 && c.cfg.Browser != nil { // the answer says which lifelines to check
-			c.link.send(&wire.Message{Type: wire.Renew})
+		if c.sent > 0 && c.cfg.Browser != nil { // the answer says which lifelines to check
+			c.conn.send(&wire.Message{Type: wire.Renew})
 		}
-	case c.link == nil || elapsed(c.link.dialed) > c.lease.length()/8:
+	case c.conn == nil || elapsed(c.conn.dialed) > c.lease.length()/8:
 		c.dial()
 	}
 }
@@ -178,7 +179,7 @@ func (c *Client) Probed() {
 	defer c.mu.Unlock()
 	c.checkDial()
 	c.checkLease()
-	if c.closeUnneededLifeline(); c.link == nil {
+	if c.closeUnneededLifeline(); c.conn == nil {
 		c.dial()
 	}
 }
@@ -200,7 +201,7 @@ func (c *Client) Reconnect() {
 	c.dial()
 }
 
-// Suspend gives up every hold, as a page must when it is hidden away. Waiting
+// Suspend gives up every hold, as a page must when it is left. Waiting
 // requests leave the queue, and join it again after Resume.
 func (c *Client) Suspend() {
 	c.mu.Lock()
@@ -224,25 +225,25 @@ func (c *Client) Close() {
 	defer c.mu.Unlock()
 	c.closed = true
 	c.leave("the client was closed")
-	for _, t := range c.inOrder() {
+	for _, t := range c.tickets.InOrder() {
 		t.end(errClosed)
 	}
 }
 
 func (c *Client) leave(why string) {
 	c.suspended = true
-	c.endLease(errors.New(why), c.cfg.Browser != nil || c.state == Connected && c.lease.fresh())
+	c.endLease(errors.New(why), c.cfg.Browser != nil || c.state == Connected && c.lease.valid())
 	c.setState(Idle)
 }
 
-// endLease gives up the lease and its lifeline. If the lease was not good to the
+// endLease gives up the lease and its lifeline. Unless the lease was valid to the
 // end, holds whose release is unconfirmed count as lost.
-func (c *Client) endLease(why error, good bool) {
-	if c.link != nil && c.link.opened {
-		c.link.send(&wire.Message{Type: wire.Goodbye})
+func (c *Client) endLease(why error, valid bool) {
+	if c.conn != nil && c.conn.opened {
+		c.conn.send(&wire.Message{Type: wire.Goodbye})
 	}
-	c.forfeit(why, good)
-	c.hangUp()
+	c.forgetRequests(why, valid)
+	c.disconnect()
 	c.closeLifeline()
 }
 

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	usualLease = 10 * time.Second // assumed until the arbiter names its own
-	patience   = 3 * time.Second  // for the answer to a prompt ticket
+	defaultLease  = 10 * time.Second // assumed until the arbiter names its own
+	answerTimeout = 3 * time.Second  // for the answer to an immediate ticket
 )
 
 var (
@@ -20,22 +20,22 @@ var (
 	errDoubted = fmt.Errorf("%w: the arbiter could not be reached to renew the lease", locks.ErrLost)
 )
 
-// A lease is what the client knows of its session with the arbiter. The arbiter
-// counts a full length from when it heard a frame. The client counts from when
-// it sent that frame, starts no callback after half a length, and takes itself
-// for cut off a fifth of a length later.
+// A lease is the time for which the arbiter keeps a silent client's requests. The
+// arbiter counts it from when it received a frame, and the client from when it sent
+// that frame. To be on the safe side, the client starts no callback after half of
+// the time, and assumes that it is cut off a fifth of the time later.
 type lease struct {
 	secret    string
 	terms     wire.Terms
-	confirmed time.Time // when the last frame that was heard had been sent
-	suspected time.Time // when the client noticed that to be too long ago
+	confirmed time.Time // when the last frame that the arbiter has confirmed was sent
+	suspected time.Time // when the client noticed that half of the lease had passed since
 }
 
 func (l *lease) length() time.Duration {
-	return cmp.Or(time.Duration(l.terms.LeaseMillis)*time.Millisecond, usualLease)
+	return cmp.Or(time.Duration(l.terms.LeaseMillis)*time.Millisecond, defaultLease)
 }
 
-func (l *lease) fresh() bool { return elapsed(l.confirmed) < l.length()/2 }
+func (l *lease) valid() bool { return elapsed(l.confirmed) < l.length()/2 }
 
 func (l *lease) cutOff() bool { return !l.suspected.IsZero() && elapsed(l.suspected) >= l.length()/5 }
 
@@ -48,55 +48,55 @@ func elapsed(since time.Time) time.Duration {
 
 // confirm renews the lease as of the sending of this connection's nth frame.
 func (c *Client) confirm(n uint64) {
-	l := c.link
-	news := n - l.heard
-	if news == 0 || news > uint64(len(l.unheard)) {
+	conn := c.conn
+	count := n - conn.confirmed
+	if count == 0 || count > uint64(len(conn.unconfirmed)) {
 		return
 	}
-	c.lease.confirmed = l.unheard[news-1]
-	l.heard, l.unheard = n, l.unheard[news:]
-	if l.declared != 0 && n >= l.declared {
-		l.declared = 0
+	c.lease.confirmed = conn.unconfirmed[count-1]
+	conn.confirmed, conn.unconfirmed = n, conn.unconfirmed[count:]
+	if conn.declared != 0 && n >= conn.declared {
+		conn.declared = 0
 		c.register()
 	}
-	if !c.lease.fresh() {
+	if !c.lease.valid() {
 		return
 	}
-	withheld := l.withheld
-	c.lease.suspected, l.withheld = time.Time{}, nil
-	for _, t := range withheld {
+	delayedGrants := conn.delayedGrants
+	c.lease.suspected, conn.delayedGrants = time.Time{}, nil
+	for _, t := range delayedGrants {
 		t.grant(t.token)
 	}
 }
 
-// forfeit accepts that the arbiter has no record of any ticket. Unless the lease
-// was good to the end, a hold whose release is unconfirmed may have been lost.
-func (c *Client) forfeit(why error, good bool) {
-	for _, t := range c.inOrder() {
+// forgetRequests is for when the arbiter has no record of any ticket. Unless the lease
+// was valid to the end, a hold whose release is unconfirmed may have been lost.
+func (c *Client) forgetRequests(why error, valid bool) {
+	for _, t := range c.tickets.InOrder() {
 		switch {
-		case t.phase == held, t.phase == releasing && !good:
+		case t.phase == held, t.phase == releasing && !valid:
 			t.lose(why)
 		case t.phase != waiting:
 			t.finish()
 		default:
-			t.unlist(why)
+			t.markUnsent(why)
 		}
 	}
 }
 
-// watch keeps the one timer running that enforces all deadlines.
-func (c *Client) watch() {
+// startWatchdog keeps the one timer running that enforces all deadlines.
+func (c *Client) startWatchdog() {
 	if c.watchdog != nil || len(c.tickets) == 0 {
 		return
 	}
-	period := min(c.lease.length(), usualLease) / 20
+	period := min(c.lease.length(), defaultLease) / 20
 	if c.lease.secret == "" {
-		period = firstBackoff // the real lease may be far shorter than the usual one
+		period = firstBackoff // the real lease may be far shorter than the default
 	}
 	c.watchdog = time.AfterFunc(period, c.check)
 }
 
-func (c *Client) patrol() {
+func (c *Client) checkDeadlines() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.watchdog = nil
@@ -105,13 +105,13 @@ func (c *Client) patrol() {
 	c.closeUnneededLifeline()
 	c.deliverAnswers()
 	c.checkTickets()
-	c.watch()
+	c.startWatchdog()
 }
 
 // checkLease resumes on a new connection before it takes the client for cut off.
 // So a tab that wakes long after its deadline still gets a moment for the answer.
 func (c *Client) checkLease() {
-	if c.lease.fresh() {
+	if c.lease.valid() {
 		return
 	}
 	if c.lease.suspected.IsZero() {
@@ -127,17 +127,17 @@ func (c *Client) checkTickets() {
 	for _, t := range c.tickets {
 		switch {
 		case t.phase == held && doubt:
-			t.tell(locks.Event{Type: locks.Doubted, Err: errDoubted})
+			t.emit(locks.Event{Type: locks.Doubted, Err: errDoubted})
 		case t.phase == dropping && t.released && c.state != Connected:
-			t.tell(locks.Event{Type: locks.Released})
-		case t.phase != waiting || !t.prompt():
+			t.emit(locks.Event{Type: locks.Released})
+		case t.phase != waiting || !t.immediate():
 		case t.overdue:
 			t.fail(fmt.Errorf("%w: %w", locks.ErrUnavailable, cmp.Or(c.lastErr, errNoAnswer)))
 			t.drop()
 		default:
-			// Failing takes two looks: if the page was blocked, the answer is
-			// queued behind this timer.
-			t.overdue = elapsed(t.asked) >= patience-usualLease/20
+			// It fails only at the next check, since the answer is queued behind
+			// this timer if the page was blocked.
+			t.overdue = elapsed(t.asked) >= answerTimeout-defaultLease/20
 		}
 	}
 }

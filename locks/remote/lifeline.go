@@ -25,15 +25,16 @@ type lifeline struct {
 	place      string // where the tab may make requests; empty until all live tabs are there
 
 	former string // the last that was registered and closed, whose goodbye may have been lost
-	token  uint64 // the highest granted, which a new store must pass
+	token  uint64 // the highest granted; a new store's tokens must be higher still
 
 	probes map[string]time.Time // when each of those under way began
-	// unprovable is a lifeline that is gone, though this tab cannot end its lease.
-	// The news may be stale, so the browser changes scope only if it comes again.
-	unprovable string
+	// maybeCopied is a lifeline that is gone, though this tab cannot end its lease.
+	// That suggests a copy of this profile. The report may be stale, so the browser
+	// changes scope only if it comes again.
+	maybeCopied string
 }
 
-func (l *link) place() string { return l.members.Store + " " + l.scope }
+func (conn *connection) place() string { return conn.members.Store + " " + conn.scope }
 
 // LoseLifeline reports that the browser closed the lifeline by force. Holds are
 // lost, and waiters queue again.
@@ -52,15 +53,15 @@ func (c *Client) openLifeline() {
 }
 
 func (c *Client) closeLifeline() {
-	if line := &c.lifeline; line.id != "" {
+	if own := &c.lifeline; own.id != "" {
 		c.cfg.Browser.CloseLifeline()
-		if line.registered {
-			line.former = line.id
+		if own.registered {
+			own.former = own.id
 		}
-		if line.place != "" { // else two tabs that are both kept out would wake each other for ever
+		if own.place != "" { // else two tabs that are both kept out would wake each other for ever
 			c.cfg.Browser.WakeOthers()
 		}
-		line.id, line.registered, line.place = "", false, ""
+		own.id, own.registered, own.place = "", false, ""
 	}
 }
 
@@ -74,17 +75,17 @@ func (c *Client) closeUnneededLifeline() {
 	}
 }
 
-// join moves the tab to the place that it has reached. It makes no request there
-// until every live tab of the browser has declared its holds there too, so even
+// join is for a connection to another store or scope than before. The tab makes no request
+// there until every live tab of the browser has declared its holds there too, so even
 // an empty store cannot grant a lock that is held.
 func (c *Client) join(known []uint64) {
-	l, frames := c.link, len(c.link.unheard)
+	conn, frames := c.conn, len(c.conn.unconfirmed)
 	c.lifeline.place = ""
-	for _, t := range c.inOrder() {
+	for _, t := range c.tickets.InOrder() {
 		switch {
 		case t.phase == waiting:
 			// With a new id, no grant from before can be taken for its own.
-			if t.unlist(errStoreChanged); t.phase == waiting {
+			if t.markUnsent(errStoreChanged); t.phase == waiting {
 				delete(c.tickets, t.id)
 				c.add(t)
 			}
@@ -92,28 +93,28 @@ func (c *Client) join(known []uint64) {
 			t.send()
 		case !has(known, t.id):
 			declaration := t.message(wire.Declare)
-			l.send(&declaration)
+			conn.send(&declaration)
 		}
 	}
 	for _, id := range known {
 		if c.tickets[id] == nil {
-			l.send(&wire.Message{Type: wire.Release, ID: id})
+			conn.send(&wire.Message{Type: wire.Release, ID: id})
 		}
 	}
-	if len(l.unheard) == frames {
+	if len(conn.unconfirmed) == frames {
 		c.register()
 		return
 	}
-	l.send(&wire.Message{Type: wire.Renew})
-	l.declared = l.heard + uint64(len(l.unheard))
+	conn.send(&wire.Message{Type: wire.Renew})
+	conn.declared = conn.confirmed + uint64(len(conn.unconfirmed))
 }
 
 // register tells the other tabs where this one is. Each writes before it reads,
 // so of two tabs that reach different places, at least one sees the other.
 func (c *Client) register() {
-	l, place := c.link, c.link.place()
+	conn, place := c.conn, c.conn.place()
 	c.lifeline.registered = true
-	c.cfg.Browser.Register(place, l.withRoster(func(roster map[string]string) {
+	c.cfg.Browser.Register(place, conn.withRoster(func(roster map[string]string) {
 		var elsewhere []string
 		for id, other := range roster {
 			if other != "" && other != place {
@@ -127,12 +128,12 @@ func (c *Client) register() {
 				c.lastErr = cause
 				break
 			}
-			if !strings.HasPrefix(roster[id], l.members.Store) {
+			if !strings.HasPrefix(roster[id], conn.members.Store) {
 				c.lastErr = cause
-				l.send(&wire.Message{Type: wire.OtherStore})
+				conn.send(&wire.Message{Type: wire.OtherStore})
 			}
 		}
-		l.probeAll(elsewhere, func(gone bool) {
+		conn.probeAll(elsewhere, func(gone bool) {
 			if gone {
 				c.lifeline.place = place
 				c.resume(nil)
@@ -148,13 +149,13 @@ func (c *Client) register() {
 }
 
 // withRoster wraps use as a callback for the Browser.
-func (l *link) withRoster(use func(roster map[string]string)) func(map[string]string, error) {
+func (conn *connection) withRoster(use func(roster map[string]string)) func(map[string]string, error) {
 	return func(roster map[string]string, err error) {
-		c := l.client
+		c := conn.client
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		switch {
-		case c.link != l:
+		case c.conn != conn:
 		case err != nil:
 			c.redial(err)
 		default:
@@ -166,14 +167,14 @@ func (l *link) withRoster(use func(roster map[string]string)) func(map[string]st
 // sweep deletes the lifelines of dead tabs. Those that have leases stay on the
 // roster, since only a lifeline that is there may be reported gone.
 func (c *Client) sweep() {
-	l := c.link
-	c.cfg.Browser.Roster(l.withRoster(func(roster map[string]string) {
-		c.leaveCopiedScope(l.strangers(roster))
-		for _, member := range l.members.Entries {
+	conn := c.conn
+	c.cfg.Browser.Roster(conn.withRoster(func(roster map[string]string) {
+		c.leaveCopiedScope(conn.offRoster(roster))
+		for _, member := range conn.members.Entries {
 			delete(roster, member.Name)
 		}
 		for id := range roster {
-			l.probe(id, func(gone bool) {
+			conn.probe(id, func(gone bool) {
 				if gone {
 					c.cfg.Browser.Unregister(id)
 				}
@@ -182,10 +183,10 @@ func (c *Client) sweep() {
 	}))
 }
 
-// strangers lists the leases with requests whose lifelines are not on the roster.
-func (l *link) strangers(roster map[string]string) (ids []string) {
-	for _, member := range l.members.Entries {
-		if _, ours := roster[member.Name]; !ours && member.Flags.Has(wire.Held) && member.Name != l.client.lifeline.id {
+// offRoster lists the leases with requests whose lifelines are not on the roster.
+func (conn *connection) offRoster(roster map[string]string) (ids []string) {
+	for _, member := range conn.members.Entries {
+		if _, ours := roster[member.Name]; !ours && member.Flags.Has(wire.Held) && member.Name != conn.client.lifeline.id {
 			ids = append(ids, member.Name)
 		}
 	}
@@ -194,23 +195,23 @@ func (l *link) strangers(roster map[string]string) (ids []string) {
 
 // leaveCopiedScope handles leases whose lifelines this profile has never had. A
 // copy of the profile has the same scope, and neither can tell whether the
-// other's tabs are alive, so they must part.
-func (c *Client) leaveCopiedScope(strangers []string) {
-	c.link.probeAll(strangers, func(gone bool) {
+// other's tabs are alive, so this one moves to a new scope.
+func (c *Client) leaveCopiedScope(offRoster []string) {
+	c.conn.probeAll(offRoster, func(gone bool) {
 		switch {
-		case len(strangers) == 0:
+		case len(offRoster) == 0:
 		case !gone: // one is ours, and is putting itself back on a deleted roster
-		case slices.Contains(strangers, c.lifeline.unprovable):
+		case slices.Contains(offRoster, c.lifeline.maybeCopied):
 			c.changeScope()
 		default:
 			// The lease may have ended, and been swept, since the arbiter listed it.
-			c.lifeline.unprovable = strangers[0]
+			c.lifeline.maybeCopied = offRoster[0]
 			c.dial()
 		}
 	})
 }
 
 func (c *Client) changeScope() {
-	c.lifeline.unprovable = ""
+	c.lifeline.maybeCopied = ""
 	c.cfg.Browser.ChangeScope()
 }

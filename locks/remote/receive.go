@@ -17,18 +17,18 @@ func (c *Client) receive(m *wire.Message) {
 	case wire.Heard:
 		c.confirm(m.Frames)
 	case wire.Beat:
-		c.link.send(&wire.Message{Type: wire.Renew})
+		c.conn.send(&wire.Message{Type: wire.Renew})
 	case wire.Members:
-		c.link.members = *m
+		c.conn.members = *m
 	case wire.Check:
 		c.checkLifeline(m.Name, m.Flags.Has(wire.Asleep))
 	case wire.Refused:
 		err := errorOf(m)
 		// Limits refuse only new leases. A tab with a lifeline still holds its locks.
 		if c.cfg.Browser == nil && (m.Code == wire.Forbidden || m.Code == wire.Limit) {
-			c.forfeit(err, false)
+			c.forgetRequests(err, false)
 		}
-		c.giveUp(err)
+		c.failWaiters(err)
 	default:
 		// An unknown id is a request that this side has finished with.
 		if t := c.tickets[m.ID]; t != nil && !c.awaitChecks(t, m) {
@@ -39,14 +39,14 @@ func (c *Client) receive(m *wire.Message) {
 
 func (c *Client) welcome(m *wire.Message) {
 	if c.cfg.Browser == nil && m.Secret != c.lease.secret {
-		c.forfeit(errExpired, false)
+		c.forgetRequests(errExpired, false)
 	}
-	c.lease.secret, c.lease.terms, c.link.welcomed = m.Secret, m.Terms, true
+	c.lease.secret, c.lease.terms, c.conn.welcomed = m.Secret, m.Terms, true
 	switch {
 	case c.cfg.Browser == nil:
 		c.resume(m.IDs)
-	case c.link.place() == c.lifeline.place:
-		for _, t := range c.inOrder() {
+	case c.conn.place() == c.lifeline.place:
+		for _, t := range c.tickets.InOrder() {
 			if t.phase == held && !has(m.IDs, t.id) {
 				t.lose(errExpired)
 			}
@@ -62,7 +62,7 @@ func (c *Client) welcome(m *wire.Message) {
 func (c *Client) resume(known []uint64) {
 	c.lastErr = nil
 	c.setState(Connected)
-	for _, t := range c.inOrder() {
+	for _, t := range c.tickets.InOrder() {
 		if !has(known, t.id) || t.phase != waiting {
 			t.send()
 		}
@@ -91,7 +91,7 @@ func (t *ticket) receive(m *wire.Message) {
 	case m.Type == wire.Granted:
 		t.grant(m.Token)
 	case m.Type == wire.Ended:
-		t.rob()
+		t.receiveSteal()
 	case m.Type == wire.Released:
 		t.finish()
 	}

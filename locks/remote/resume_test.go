@@ -153,7 +153,7 @@ func TestAResumeDropsWhatTheTabGaveUpMeanwhile(t *testing.T) {
 	})
 }
 
-func TestWithNoArbiterWaitersWaitAndPromptCallsFail(t *testing.T) {
+func TestWithNoArbiterWaitersWaitAndImmediateRequestsFail(t *testing.T) {
 	inEachOutage(t, func(b *testbed.Bed, outage testbed.Condition) {
 		for _, everConnected := range []bool{false, true} {
 			tab := b.Tab()
@@ -190,7 +190,7 @@ func forbidden(b *testbed.Bed) func(context.Context, locks.Lock) error {
 	}
 }
 
-func TestAFrozenTabsPromptCallIsAnsweredOnTheThaw(t *testing.T) {
+func TestAFrozenTabsImmediateRequestIsAnsweredOnTheThaw(t *testing.T) {
 	run(t, func(b *testbed.Bed) {
 		tab := b.Tab()
 		tab.Snapshot()

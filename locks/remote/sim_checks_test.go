@@ -29,7 +29,7 @@ func (s *sim) checkEvents(t *testing.T) {
 		if r.tab.HasLifeline() {
 			assert.False(t, r.doubted.happened(), "%s was doubted", r.ClientID)
 		}
-		if r.tab.HasLifeline() && !r.left.happened() || r.tab.sheltered && r.ended.tick < r.releasing.tick {
+		if r.tab.HasLifeline() && !r.left.happened() || r.tab.protected && r.ended.tick < r.releasing.tick {
 			assert.NotErrorIs(t, r.err, locks.ErrLost, "%s was taken from a live holder", r.ClientID)
 		}
 	}

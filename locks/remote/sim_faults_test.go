@@ -39,9 +39,9 @@ func (s *sim) injectFault(i int) {
 }
 
 // permit notes a fault that lasts for d, unless it could combine with another
-// to take the sheltered tab's lease. A fault of no tab is one of all.
+// to take the protected tab's lease. A fault of no tab is one of all.
 func (s *sim) permit(tab *simTab, d time.Duration, fault string) bool {
-	if s.shelter && (tab == nil || tab.sheltered) {
+	if s.protect && (tab == nil || tab.protected) {
 		if time.Now().Before(s.calm) {
 			return false
 		}
@@ -135,7 +135,7 @@ func (s *sim) freeze(tab *simTab) {
 
 func (s *sim) isolate(tab *simTab) {
 	d, outage := s.duration(), pick(s, testbed.Down, testbed.Silent)
-	if tab.sheltered {
+	if tab.protected {
 		d, outage = s.upTo(lease/2), testbed.Down
 	}
 	if s.permit(tab, d, "is cut off") {
@@ -164,7 +164,7 @@ func (s *sim) unplug(tab *simTab, outage testbed.Condition, d time.Duration) {
 }
 
 func (s *sim) suspend(tab *simTab) {
-	if d := s.duration(); !tab.sheltered && !tab.frozen && s.permit(tab, d, "is suspended") {
+	if d := s.duration(); !tab.protected && !tab.frozen && s.permit(tab, d, "is suspended") {
 		s.leave(tab)
 		tab.Client.Suspend()
 		s.after(d, func() { tab.Post(tab.Client.Resume) })
@@ -172,9 +172,9 @@ func (s *sim) suspend(tab *simTab) {
 }
 
 func (s *sim) crash(i int) {
-	if tab := s.tabs[i]; !tab.sheltered && !tab.frozen && tab.outages == 0 && s.permit(tab, 0, "crashes") {
+	if tab := s.tabs[i]; !tab.protected && !tab.frozen && tab.outages == 0 && s.permit(tab, 0, "crashes") {
 		freeze(s.Bed, tab.Tab)
-		s.bury(tab)
+		s.noteDeath(tab)
 		tab.Die()
 		pick(s, tab.Socket().Cut, tab.Socket().GoAway, func() { tab.Set(testbed.Silent) })()
 		s.open(i)

@@ -51,7 +51,7 @@ func earliest(moments ...moment) (first moment) {
 type simTab struct {
 	*testbed.Tab
 	name      string
-	sheltered bool
+	protected bool
 
 	frozen, crashed bool
 	outages         int
@@ -128,7 +128,7 @@ func (h *history) watch(tab *simTab) {
 			return
 		}
 		if tab.secret != "" && tab.secret != m.Secret {
-			h.forfeit(tab)
+			h.noteLeaseEnd(tab)
 			now := h.mark("%s has a new lease", tab.name)
 			tab.barriers = append(tab.barriers, [2]int64{now.tick, now.tick})
 		}
@@ -154,7 +154,7 @@ func (h *history) send(m wire.Message) {
 func (h *history) leave(tab *simTab) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.forfeit(tab)
+	h.noteLeaseEnd(tab)
 	for _, r := range h.requests {
 		if r.tab == tab && r.granted.happened() && !r.left.happened() {
 			r.left = moment{h.ticks, time.Now()}
@@ -162,7 +162,7 @@ func (h *history) leave(tab *simTab) {
 	}
 }
 
-func (h *history) forfeit(tab *simTab) {
+func (h *history) noteLeaseEnd(tab *simTab) {
 	now := h.mark("%s is without its lease", tab.name)
 	for _, r := range h.requests {
 		if r.tab == tab && r.underway() && !r.released.happened() {
@@ -171,7 +171,7 @@ func (h *history) forfeit(tab *simTab) {
 	}
 }
 
-func (h *history) bury(tab *simTab) {
+func (h *history) noteDeath(tab *simTab) {
 	tab.crashed = true
 	now := h.note("%s is gone", tab.name)
 	for _, r := range h.requests {
@@ -234,8 +234,8 @@ func (h *history) query(tab *simTab) {
 	})
 }
 
-// heardBy bounds when the arbiter acted on what the tab did at m.
-func (tab *simTab) heardBy(m moment) int64 {
+// processedBy bounds when the arbiter acted on what the tab did at m.
+func (tab *simTab) processedBy(m moment) int64 {
 	for _, barrier := range tab.barriers {
 		if barrier[0] > m.tick {
 			return barrier[1]
@@ -246,7 +246,7 @@ func (tab *simTab) heardBy(m moment) int64 {
 
 // goneBy bounds when the request left the arbiter for good.
 func (r *request) goneBy() int64 {
-	bound := r.tab.heardBy(earliest(r.releasing, r.ended))
+	bound := r.tab.processedBy(earliest(r.releasing, r.ended))
 	if r.confirmed {
 		return min(bound, r.released.tick)
 	}

@@ -25,7 +25,7 @@ type attempt struct {
 // allows what the tab saw.
 type resource struct {
 	held, queue []*attempt
-	robbed      []*attempt
+	stolen      []*attempt
 	void        []*attempt // withdrawn before they arrived
 	token       uint64
 }
@@ -43,7 +43,7 @@ var specModel = porcupine.Model{
 		a, _ := state.(resource)
 		b, _ := other.(resource)
 		return a.token == b.token && slices.Equal(a.queue, b.queue) &&
-			sameSet(a.held, b.held) && sameSet(a.robbed, b.robbed) && sameSet(a.void, b.void)
+			sameSet(a.held, b.held) && sameSet(a.stolen, b.stolen) && sameSet(a.void, b.void)
 	},
 }
 
@@ -86,7 +86,7 @@ func (a *attempt) request(r *resource) bool {
 	switch {
 	case take(&r.void, a), a.IfAvailable && !r.grantable(a):
 	case a.Steal:
-		r.robbed, r.held, r.queue = with(r.robbed, r.held...), nil, with([]*attempt{a}, r.queue...)
+		r.stolen, r.held, r.queue = with(r.stolen, r.held...), nil, with([]*attempt{a}, r.queue...)
 	default:
 		r.queue = with(r.queue, a)
 	}
@@ -95,7 +95,7 @@ func (a *attempt) request(r *resource) bool {
 
 // withdraw is the spec's "release the lock" and "abort the request".
 func (a *attempt) withdraw(r *resource) bool {
-	if !take(&r.held, a) && !take(&r.queue, a) && !take(&r.robbed, a) {
+	if !take(&r.held, a) && !take(&r.queue, a) && !take(&r.stolen, a) {
 		r.void = with(r.void, a)
 	}
 	return r.process()
@@ -103,7 +103,7 @@ func (a *attempt) withdraw(r *resource) bool {
 
 func (a *attempt) release(r *resource) bool  { return a.isHeld(r) && a.withdraw(r) }
 func (a *attempt) isHeld(r *resource) bool   { return slices.Contains(r.held, a) }
-func (a *attempt) isRobbed(r *resource) bool { return slices.Contains(r.robbed, a) }
+func (a *attempt) isStolen(r *resource) bool { return slices.Contains(r.stolen, a) }
 func (a *attempt) isBusy(r *resource) bool   { return !r.grantable(a) }
 
 func shows(snapshot locks.Snapshot, name string) step {
@@ -137,18 +137,18 @@ func (ops *operations) addRequest(r *request, queries []*query) {
 		last := i == len(r.trips)-1
 		if !last {
 			next = r.trips[i+1].sent.tick
-			gone = min(gone, r.tab.heardBy(trip.lost), earliest(r.granted).tick)
+			gone = min(gone, r.tab.processedBy(trip.lost), earliest(r.granted).tick)
 		} else if errors.Is(r.err, locks.ErrBusy) {
 			ops.add(a.isBusy, sent, r.ended.tick)
 			return
 		}
-		arrived := r.tab.heardBy(trip.sent)
+		arrived := r.tab.processedBy(trip.sent)
 		if last && r.granted.happened() {
 			a.token, arrived = r.token, min(arrived, r.granted.tick)
 			ops.add(a.isHeld, sent, r.granted.tick)
 		}
 		if last && errors.Is(r.err, locks.ErrStolen) {
-			ops.add(a.isRobbed, sent, r.ended.tick)
+			ops.add(a.isStolen, sent, r.ended.tick)
 		}
 
 		leave, kept := a.withdraw, sent

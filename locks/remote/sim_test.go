@@ -34,7 +34,7 @@ const (
 var simNames = []string{"a", "b"}
 
 // TestSimulation plays random calls and faults on real clients and arbiters.
-// A seed fixes the dice, but not Go's scheduler nor the clients' jitter, so a
+// A seed fixes the random choices, but not Go's scheduler nor the clients' jitter, so a
 // failure may take a few runs to come back.
 func TestSimulation(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*seeds && !t.Failed(); seed++ {
@@ -68,9 +68,9 @@ type sim struct {
 	opened  int
 	repairs []repair // soonest first
 
-	// With shelter, tab 0 meets only faults that a holder must survive, and one
+	// With protect set, tab 0 meets only faults that a holder must survive, and one
 	// at a time.
-	shelter bool
+	protect bool
 	calm    time.Time
 
 	profile   *testbed.Profile
@@ -93,7 +93,7 @@ type repair struct {
 func newSim(seed uint64) *sim {
 	s := &sim{Rand: rand.New(rand.NewPCG(seed, 0))}
 	s.stopped = make([]bool, pick(s, 1, 1, 2, 3))
-	s.shelter, s.disk.NoHints = s.chance(2), s.chance(2)
+	s.protect, s.disk.NoHints = s.chance(2), s.chance(2)
 	s.lifelines = pick(s, 0, 3, 4, 4)
 	s.storeFaults = s.lifelines == len(s.tabs) && s.chance(2) // a timed lease is only as good as its store
 	// A power cut can make a browser change scope, and tabs with no lifeline do not follow.
@@ -111,7 +111,7 @@ func (s *sim) play(b *testbed.Bed) {
 	s.Bed, s.start = b, time.Now()
 	s.profile, s.otherDisk = b.Profile(), testbed.NewDisk(true)
 	s.profile.Deaf = s.chance(3)
-	s.note("replicas=%d shelter=%v lifelines=%d deaf=%v %+v", len(s.stopped), s.shelter, s.lifelines, s.profile.Deaf, s.disk)
+	s.note("replicas=%d protect=%v lifelines=%d deaf=%v %+v", len(s.stopped), s.protect, s.lifelines, s.profile.Deaf, s.disk)
 	s.Disk.Set(s.disk)
 	for i := range s.tabs {
 		s.open(i)
@@ -130,7 +130,7 @@ func (s *sim) play(b *testbed.Bed) {
 }
 
 func (s *sim) open(i int) {
-	tab := &simTab{name: fmt.Sprint("tab", s.opened), sheltered: s.shelter && i == 0}
+	tab := &simTab{name: fmt.Sprint("tab", s.opened), protected: s.protect && i == 0}
 	// Looking around after each outage narrows down what may have happened in it.
 	cfg := remote.Config{OnState: func(state remote.State) {
 		if state == remote.Connected {

@@ -2,8 +2,6 @@ package remote
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/tabonce/tabonce/locks"
@@ -11,7 +9,7 @@ import (
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
 
-// phase is where a ticket stands with the arbiter.
+// phase is the state of a ticket.
 type phase uint8
 
 const (
@@ -31,27 +29,19 @@ type ticket struct {
 	notify func(locks.Event)
 	answer func(locks.Snapshot, error)
 
-	phase  phase
-	listed bool // sent under this lease, and to be kept on a resume
-	token  uint64
+	phase phase
+	sent  bool // under this lease, so the arbiter must keep it when the client resumes
+	token uint64
 
-	asked   time.Time // of a prompt ticket
+	asked   time.Time // of an immediate ticket
 	overdue bool
 
 	released bool  // by the user
-	told     uint8 // a bit for each type of event delivered
+	emitted  uint8 // a bit for each type of event delivered
 }
 
-// prompt reports whether the caller expects an answer without waiting in line.
-func (t *ticket) prompt() bool { return t.answer != nil || t.ask.IfAvailable || t.ask.Steal }
-
-func (c *Client) inOrder() []*ticket {
-	tickets := make([]*ticket, 0, len(c.tickets))
-	for _, id := range slices.Sorted(maps.Keys(c.tickets)) {
-		tickets = append(tickets, c.tickets[id])
-	}
-	return tickets
-}
+// immediate reports whether the caller expects an answer without waiting in line.
+func (t *ticket) immediate() bool { return t.answer != nil || t.ask.IfAvailable || t.ask.Steal }
 
 // Release implements locks.Ticket.
 func (t *ticket) Release() {
@@ -72,27 +62,27 @@ func (t *ticket) Release() {
 		t.finish()
 	case releasing, dropping:
 	}
-	// Nothing ran under a dropped ticket, so its caller need not outwait an outage.
+	// Nothing ran under a dropped ticket, so its caller need not wait for an outage to end.
 	if t.phase == dropping && (c.state != Connected || t.overdue) {
-		t.tell(locks.Event{Type: locks.Released})
+		t.emit(locks.Event{Type: locks.Released})
 	}
 	c.closeUnneededLifeline()
 }
 
-// send tells a connected arbiter what the ticket needs of it.
+// send sends the message that the ticket's phase calls for, if the client is connected.
 func (t *ticket) send() {
 	c := t.client
 	switch {
-	case c.link == nil || !c.link.welcomed || t.phase == held:
+	case c.conn == nil || !c.conn.welcomed || t.phase == held:
 	case t.phase != waiting:
-		c.link.send(&wire.Message{Type: wire.Release, ID: t.id, Flags: wire.Held.If(t.phase == releasing)})
+		c.conn.send(&wire.Message{Type: wire.Release, ID: t.id, Flags: wire.Held.If(t.phase == releasing)})
 	case c.state != Connected:
 	case t.answer != nil:
-		c.link.send(&wire.Message{Type: wire.Query, ID: t.id})
+		c.conn.send(&wire.Message{Type: wire.Query, ID: t.id})
 	default:
 		m := t.message(wire.Request)
-		if !t.listed {
-			if limit := c.lease.terms.Exceeded(&m, c.listed); limit != "" {
+		if !t.sent {
+			if limit := c.lease.terms.Exceeded(&m, c.sent); limit != "" {
 				err := fmt.Errorf("%w: %s", locks.ErrLimit, limit)
 				if c.lease.terms.Exceeded(&m, 0) == "" { // it is only one too many
 					err = transient.Mark(err)
@@ -100,9 +90,9 @@ func (t *ticket) send() {
 				t.end(err)
 				return
 			}
-			t.list(true)
+			t.setSent(true)
 		}
-		c.link.send(&m)
+		c.conn.send(&m)
 	}
 }
 
@@ -110,60 +100,60 @@ func (t *ticket) message(kind wire.Type) wire.Message {
 	return wire.Message{Type: kind, ID: t.id, Flags: wire.FlagsOf(t.ask.Options), Name: t.ask.Name, ClientID: t.ask.ClientID}
 }
 
-// unlist accepts that the arbiter no longer has a waiting ticket, which will be sent again.
-func (t *ticket) unlist(why error) {
-	if t.listed && t.ask.Steal { // it may have run, and must not run twice
+// markUnsent is for a waiting ticket that the arbiter no longer has. It will be sent again.
+func (t *ticket) markUnsent(why error) {
+	if t.sent && t.ask.Steal { // it may have run, and must not run twice
 		t.end(fmt.Errorf("%w: %w", locks.ErrUnavailable, why))
 	}
-	t.list(false)
+	t.setSent(false)
 }
 
 func (t *ticket) lose(why error) {
-	t.tell(locks.Event{Type: locks.Ended, Err: fmt.Errorf("%w: %w", locks.ErrLost, why)})
+	t.emit(locks.Event{Type: locks.Ended, Err: fmt.Errorf("%w: %w", locks.ErrLost, why)})
 	t.finish()
 }
 
-func (t *ticket) list(listed bool) {
+func (t *ticket) setSent(sent bool) {
 	switch {
-	case listed && !t.listed:
-		t.client.listed++
-	case !listed && t.listed:
-		t.client.listed--
+	case sent && !t.sent:
+		t.client.sent++
+	case !sent && t.sent:
+		t.client.sent--
 	}
-	t.listed = listed
+	t.sent = sent
 }
 
 // grant starts the hold. A grant that may be old, because the lease is not
-// known to be good, waits for the next confirmation.
+// known to be valid, waits for the next confirmation.
 func (t *ticket) grant(token uint64) {
-	if t.phase != waiting || !t.listed {
+	if t.phase != waiting || !t.sent {
 		return
 	}
 	t.token, t.client.lifeline.token = token, max(token, t.client.lifeline.token)
-	if c := t.client; !c.lease.fresh() {
-		c.link.withheld = append(c.link.withheld, t)
+	if c := t.client; !c.lease.valid() {
+		c.conn.delayedGrants = append(c.conn.delayedGrants, t)
 		return
 	}
 	t.phase = held
-	t.tell(locks.Event{Type: locks.Granted, Token: token})
+	t.emit(locks.Event{Type: locks.Granted, Token: token})
 }
 
-// rob handles a theft, of which the arbiter keeps a record until it is dropped.
-func (t *ticket) rob() {
+// receiveSteal ends a hold that was stolen. The arbiter remembers that until the ticket is dropped.
+func (t *ticket) receiveSteal() {
 	if t.phase != dropping {
-		t.tell(locks.Event{Type: locks.Ended, Err: locks.ErrStolen})
+		t.emit(locks.Event{Type: locks.Ended, Err: locks.ErrStolen})
 		t.drop()
 	}
 }
 
 // drop withdraws the ticket from the arbiter, if it ever got there.
 func (t *ticket) drop() {
-	if !t.listed {
+	if !t.sent {
 		t.finish()
 		return
 	}
 	t.phase = dropping
-	t.list(false)
+	t.setSent(false)
 	t.send()
 }
 
@@ -173,11 +163,11 @@ func (t *ticket) fail(err error) {
 	case t.answer != nil:
 		t.client.mu.Later(func() { t.answer(locks.Snapshot{}, err) })
 	case t.phase == waiting || t.phase == held:
-		t.tell(locks.Event{Type: locks.Ended, Err: err})
+		t.emit(locks.Event{Type: locks.Ended, Err: err})
 	}
 }
 
-// end fails a ticket of which the arbiter need hear no more.
+// end fails a ticket that needs no further message to the arbiter.
 func (t *ticket) end(err error) {
 	t.fail(err)
 	t.finish()
@@ -186,19 +176,19 @@ func (t *ticket) end(err error) {
 func (t *ticket) finish() {
 	t.forget()
 	if t.released {
-		t.tell(locks.Event{Type: locks.Released})
+		t.emit(locks.Event{Type: locks.Released})
 	}
 }
 
 func (t *ticket) forget() {
 	t.phase = done
-	t.list(false)
+	t.setSent(false)
 	delete(t.client.tickets, t.id)
 }
 
-func (t *ticket) tell(e locks.Event) {
-	if t.told&(1<<e.Type|1<<locks.Released) == 0 {
-		t.told |= 1 << e.Type
+func (t *ticket) emit(e locks.Event) {
+	if t.emitted&(1<<e.Type|1<<locks.Released) == 0 {
+		t.emitted |= 1 << e.Type
 		t.client.mu.Later(func() { t.notify(e) })
 	}
 }

@@ -84,7 +84,9 @@ func TestAfterAWipeTheNextAttemptSendsTheSameIdempotencyKey(t *testing.T) {
 	s, sent := newScene(t), map[string]int{}
 	result, err := s.once(func(a jobs.Attempt) {
 		sent[a.IdempotencyKey]++
-		assert.NoError(t, (&idb.DB{Name: s.name}).Delete())
+		deleted := make(chan struct{})
+		idb.Remove(s.name, func() { close(deleted) })
+		<-deleted
 	})
 	assert.ErrorIs(t, err, jobs.ErrUnsaved)
 	assert.ErrorIs(t, err, jobs.ErrSuperseded)

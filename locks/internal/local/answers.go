@@ -30,9 +30,9 @@ func (s *session) answerQuery(t *ticket) {
 	s.deliverWhenChecked(a)
 }
 
-func describe(places []*queue.Request[*request]) (infos []locks.Info) {
-	for _, place := range places {
-		r := place.Owner
+func describe(list []*queue.Request[*request]) (infos []locks.Info) {
+	for _, queued := range list {
+		r := queued.Owner
 		infos = append(infos, locks.Info{Name: r.name, Mode: r.flags.Options().Mode, ClientID: r.clientID})
 	}
 	return infos

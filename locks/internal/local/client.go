@@ -14,6 +14,7 @@ import (
 
 	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/internal/serial"
+	"github.com/tabonce/tabonce/locks/internal/tickets"
 	"github.com/tabonce/tabonce/locks/internal/transient"
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
@@ -28,7 +29,7 @@ type Client struct {
 	clientID string
 	mu       serial.Mutex
 
-	tickets map[uint64]*ticket
+	tickets tickets.Table[*ticket]
 	lastID  uint64
 	session *session // nil while the lifeline is closed
 
@@ -39,7 +40,7 @@ type Client struct {
 // New returns a Client that opens its lifeline on first use. The client id stands
 // for it in snapshots, and is random if empty.
 func New(browser Browser, clientID string) *Client {
-	return &Client{browser: browser, clientID: cmp.Or(clientID, wire.NewClientID()), tickets: map[uint64]*ticket{}}
+	return &Client{browser: browser, clientID: cmp.Or(clientID, wire.NewClientID()), tickets: tickets.Table[*ticket]{}}
 }
 
 // Kind implements locks.Backend.
@@ -70,13 +71,6 @@ func (c *Client) submit(t *ticket) {
 		s.sync()
 	}
 	c.open()
-}
-
-func (c *Client) inOrder() (tickets []*ticket) {
-	for _, id := range sortedIDs(c.tickets) {
-		tickets = append(tickets, c.tickets[id])
-	}
-	return tickets
 }
 
 func (c *Client) has(phase phase) bool {
@@ -182,7 +176,7 @@ func (c *Client) close(why error) {
 	}
 	c.session = nil
 	c.browser.CloseLifeline()
-	for _, t := range c.inOrder() {
+	for _, t := range c.tickets.InOrder() {
 		switch {
 		case t.phase == releasing:
 			t.finish()

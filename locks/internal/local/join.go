@@ -16,7 +16,7 @@ const firstJoinPause = 50 * time.Millisecond
 func (s *session) join(generation string) {
 	s.generation, s.state, s.cursor, s.logBytes = generation, state{}, 0, 0
 	s.unwritten, s.answers, s.joining, s.active = nil, nil, true, false
-	for _, t := range s.inOrder() {
+	for _, t := range s.tickets.InOrder() {
 		switch t.logged = t.phase == held; t.phase {
 		case held:
 			s.add(t.op(holding))
@@ -76,7 +76,7 @@ func (s *session) awaitOthers(place string, roster map[string]string) {
 		return
 	}
 	s.active, s.joinPause = true, 0
-	for _, t := range s.inOrder() {
+	for _, t := range s.tickets.InOrder() {
 		if t.phase == waiting {
 			t.log()
 		}
@@ -88,7 +88,7 @@ func (s *session) awaitOthers(place string, roster map[string]string) {
 // registerLater gives other tabs time to declare their holds in a new log.
 func (s *session) registerLater() {
 	s.joinPause = min(max(2*s.joinPause, firstJoinPause), pollEvery)
-	for _, t := range s.inOrder() {
+	for _, t := range s.tickets.InOrder() {
 		if s.joinPause > checkTimeout && t.phase == waiting && (t.answer != nil || t.ask.IfAvailable || t.ask.Steal) {
 			t.end(fmt.Errorf("%w: the locks were deleted, and another tab has yet to say which it holds", locks.ErrUnavailable))
 		}

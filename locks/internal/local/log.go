@@ -2,11 +2,11 @@ package local
 
 import (
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/tabonce/tabonce/locks/internal/codec"
 	"github.com/tabonce/tabonce/locks/internal/queue"
+	"github.com/tabonce/tabonce/locks/internal/tickets"
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
 
@@ -72,7 +72,7 @@ func encode(micros uint64, ops []op) []byte {
 // A state is what the log adds up to. Every tab works out the same one.
 type state struct {
 	table    queue.Table[*request]
-	requests map[string]map[uint64]*request // by tab and id
+	requests map[string]tickets.Table[*request] // by tab and id
 	token    uint64
 	bytes    int
 }
@@ -81,7 +81,7 @@ type state struct {
 // releases it, so that a snapshot cannot hide the theft.
 type request struct {
 	op
-	place queue.Request[*request]
+	queued queue.Request[*request]
 }
 
 // An observer is told the effects of the ops that are replayed.
@@ -123,12 +123,12 @@ func (s *state) apply(o *op, micros uint64, to observer) {
 	case queried:
 	}
 	to.applied(o)
-	for _, place := range changed {
-		if place.Held() && place.Owner.token == 0 {
+	for _, queued := range changed {
+		if queued.Held() && queued.Owner.token == 0 {
 			s.token = max(s.token+1, micros)
-			place.Owner.token = s.token
+			queued.Owner.token = s.token
 		}
-		to.changed(place.Owner)
+		to.changed(queued.Owner)
 	}
 }
 
@@ -138,28 +138,28 @@ func (s *state) add(o *op) (changed []*queue.Request[*request]) {
 		return nil
 	}
 	r := &request{op: *o}
-	r.place = queue.Request[*request]{Name: o.name, Shared: shared, Owner: r}
+	r.queued = queue.Request[*request]{Name: o.name, Shared: shared, Owner: r}
 	if s.requests == nil {
-		s.requests = map[string]map[uint64]*request{}
+		s.requests = map[string]tickets.Table[*request]{}
 	}
 	if s.requests[o.tab] == nil {
-		s.requests[o.tab] = map[uint64]*request{}
+		s.requests[o.tab] = tickets.Table[*request]{}
 	}
 	s.requests[o.tab][o.id] = r
 	s.bytes += r.size()
 	switch {
 	case o.kind == stolen:
 	case o.kind == holding:
-		s.table.Hold(&r.place)
+		s.table.Hold(&r.queued)
 		s.token = max(s.token, o.token)
 	case o.flags.Has(wire.Steal):
-		changed = s.table.Steal(&r.place)
+		changed = s.table.Steal(&r.queued)
 	default:
-		if s.table.Enqueue(&r.place); !r.place.Held() {
+		if s.table.Enqueue(&r.queued); !r.queued.Held() {
 			return nil
 		}
 	}
-	return append(changed, &r.place)
+	return append(changed, &r.queued)
 }
 
 func (r *request) size() int { return requestOverhead + len(r.name) + len(r.clientID) }
@@ -172,18 +172,16 @@ func (s *state) remove(r *request) (granted []*queue.Request[*request]) {
 		delete(s.requests, r.tab)
 	}
 	s.bytes -= r.size()
-	return s.table.Remove(&r.place)
+	return s.table.Remove(&r.queued)
 }
 
 // removeTab goes from the newest request, so that the tab is not granted what it is giving up.
 func (s *state) removeTab(tab string) (granted []*queue.Request[*request]) {
-	for _, id := range slices.Backward(sortedIDs(s.requests[tab])) {
-		granted = append(granted, s.remove(s.requests[tab][id])...)
+	for _, r := range slices.Backward(s.requests[tab].InOrder()) {
+		granted = append(granted, s.remove(r)...)
 	}
 	return granted
 }
-
-func sortedIDs[T any](byID map[uint64]T) []uint64 { return slices.Sorted(maps.Keys(byID)) }
 
 // snapshot returns the ops that rebuild the state.
 func (s *state) snapshot() []op {
@@ -194,15 +192,15 @@ func (s *state) snapshot() []op {
 		ops = append(ops, o)
 	}
 	held, pending := s.table.Snapshot()
-	for _, place := range held {
-		add(holding, place.Owner)
+	for _, queued := range held {
+		add(holding, queued.Owner)
 	}
-	for _, place := range pending {
-		add(requested, place.Owner)
+	for _, queued := range pending {
+		add(requested, queued.Owner)
 	}
 	for _, requests := range s.requests {
 		for _, r := range requests {
-			if !r.place.Held() && !r.place.Waiting() {
+			if !r.queued.Held() && !r.queued.Waiting() {
 				add(stolen, r)
 			}
 		}

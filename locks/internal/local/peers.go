@@ -38,14 +38,14 @@ type peer struct {
 func (s *session) followAhead(r *request) {
 	first, _ := s.state.table.Ends(r.name)
 	s.follow(first.Owner.tab, false)
-	s.follow(r.place.Ahead().Owner.tab, false)
+	s.follow(r.queued.Ahead().Owner.tab, false)
 	s.startPolling()
 }
 
 // followAll calls followAhead for each of this tab's waiting requests.
 func (s *session) followAll() {
 	for _, r := range s.state.requests[s.id] {
-		if t := s.tickets[r.id]; t != nil && t.phase == waiting && r.place.Waiting() {
+		if t := s.tickets[r.id]; t != nil && t.phase == waiting && r.queued.Waiting() {
 			s.followAhead(r)
 		}
 	}

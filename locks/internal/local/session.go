@@ -168,7 +168,7 @@ func (s *session) fail(cause error) {
 	if errors.Is(cause, wire.ErrOtherFallback) {
 		err = transient.Mark(err) // the other tab may close
 	}
-	for _, t := range s.inOrder() {
+	for _, t := range s.tickets.InOrder() {
 		if t.phase == waiting {
 			t.fail(err)
 			t.withdraw()
@@ -225,7 +225,7 @@ func (s *session) applied(o *op) {
 		s.answerQuery(t)
 	case r == nil:
 		s.answerBusy(t)
-	case r.place.Waiting():
+	case r.queued.Waiting():
 		s.followAhead(r)
 	}
 }
@@ -235,12 +235,12 @@ func (s *session) changed(r *request) {
 	t := s.tickets[r.id]
 	switch {
 	case r.tab != s.id && !s.writing:
-	case r.tab != s.id && r.place.Held():
+	case r.tab != s.id && r.queued.Held():
 		s.send(r.tab, message{kind: grantMessage, generation: s.generation, id: r.id, token: r.token})
 	case r.tab != s.id:
 		s.send(r.tab, message{kind: wakeMessage})
 	case t == nil:
-	case r.place.Held():
+	case r.queued.Held():
 		t.grant(r.token)
 	case t.phase != releasing || t.token != 0:
 		if t.fail(locks.ErrStolen); t.phase != releasing {

@@ -58,7 +58,7 @@ func (t *ticket) Release() {
 		return
 	}
 	if t.released = true; t.phase == done {
-		t.tell(locks.Event{Type: locks.Released})
+		t.emit(locks.Event{Type: locks.Released})
 		return
 	}
 	if t.phase != releasing {
@@ -82,7 +82,7 @@ func (t *ticket) grant(token uint64) {
 	if t.phase == waiting && t.logged {
 		t.phase, t.token = held, token
 		t.client.session.startPolling() // a message that the lock was stolen may be lost
-		t.tell(locks.Event{Type: locks.Granted, Token: token})
+		t.emit(locks.Event{Type: locks.Granted, Token: token})
 	}
 }
 
@@ -93,7 +93,7 @@ func (t *ticket) fail(err error) {
 	case t.answer != nil:
 		t.client.mu.Later(func() { t.answer(locks.Snapshot{}, err) })
 	default:
-		t.tell(locks.Event{Type: locks.Ended, Err: err})
+		t.emit(locks.Event{Type: locks.Ended, Err: err})
 	}
 	t.ended = true
 }
@@ -108,8 +108,8 @@ func (t *ticket) finish() {
 	t.phase = done
 	delete(t.client.tickets, t.id)
 	if t.released {
-		t.tell(locks.Event{Type: locks.Released})
+		t.emit(locks.Event{Type: locks.Released})
 	}
 }
 
-func (t *ticket) tell(e locks.Event) { t.client.mu.Later(func() { t.notify(e) }) }
+func (t *ticket) emit(e locks.Event) { t.client.mu.Later(func() { t.notify(e) }) }

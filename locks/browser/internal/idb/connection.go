@@ -12,9 +12,9 @@ import (
 	"github.com/tabonce/tabonce/internal/browser/jsx"
 )
 
-// openPatience is how long a caller waits for the database to open. Only time
+// openTimeout is how long a caller waits for the database to open. Only time
 // can tell: a request queued behind a blocked one gets no event.
-const openPatience = 5 * time.Second
+const openTimeout = 5 * time.Second
 
 type connection struct {
 	opened chan struct{} // closed once db or err is set
@@ -35,19 +35,6 @@ func (db *DB) Open(ctx context.Context) error {
 	return err
 }
 
-// Delete deletes the database, after every connection to it has closed.
-func (db *DB) Delete() error {
-	indexedDB, err := global()
-	if err != nil {
-		return classify(err)
-	}
-	request, err := jsx.Must(indexeddb.WrapFactory(safejs.Unsafe(indexedDB))).DeleteDatabase(db.Name)
-	if err != nil {
-		return classify(err)
-	}
-	return classify(request.Await(context.Background()))
-}
-
 // connect shares one attempt among all callers, and lets it outlive them.
 func (db *DB) connect(ctx context.Context) (*connection, error) {
 	if ctx.Err() != nil {
@@ -58,7 +45,7 @@ func (db *DB) connect(ctx context.Context) (*connection, error) {
 		return conn, nil
 	}
 	// Giving up takes two timers: if the page was blocked, the answer is queued behind the first.
-	for _, wait := range []time.Duration{openPatience - time.Second, time.Second} {
+	for _, wait := range []time.Duration{openTimeout - time.Second, time.Second} {
 		select {
 		case <-conn.opened:
 			return conn, conn.err
@@ -152,11 +139,7 @@ func (db *DB) watch(conn *connection, raw safejs.Value) {
 }
 
 func (db *DB) lose(conn *connection) {
-	if !db.forget(conn) {
-		return
-	}
-	_ = conn.db.Close() // cannot fail
-	if db.OnClose != nil {
-		db.OnClose()
+	if db.forget(conn) {
+		_ = conn.db.Close() // cannot fail
 	}
 }

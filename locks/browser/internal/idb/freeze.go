@@ -18,7 +18,7 @@ var errFrozen = errors.New("the page was frozen")
 // reading, and none begins until the page thaws.
 var updates = newFreezer()
 
-// A freezer needs no mutex: WebAssembly runs one goroutine at a time.
+// A freezer tracks the updates that are reading. The page's events cannot interrupt a goroutine.
 type freezer struct {
 	thawed   chan struct{}         // nil unless the page is frozen
 	updating map[*transaction]bool // to whether it was aborted

@@ -30,10 +30,6 @@ const StoreName = "records"
 type DB struct {
 	Name    string
 	Version uint
-	// OnClose, if set, is told when the browser closes the connection or another
-	// needs it closed: site data was cleared, or the database deleted or
-	// upgraded. It must not block.
-	OnClose func()
 
 	mu   sync.Mutex
 	conn *connection // open, or opening

@@ -160,14 +160,14 @@ func TestItReopensAfterASilentClose(t *testing.T) {
 }
 
 func TestItQuietlyMakesWayForADeletionAndReopens(t *testing.T) {
-	db, closes := newDB(), 0
-	db.OnClose = func() { closes++ }
+	db := newDB()
 	var console strings.Builder
 	defer log.SetOutput(log.Writer())
 	log.SetOutput(&console)
 	require.NoError(t, put(t.Context(), db, "k", "v"))
-	require.NoError(t, (&idb.DB{Name: db.Name}).Delete())
-	assert.Equal(t, 1, closes)
+	deleted := make(chan struct{})
+	idb.Remove(db.Name, func() { close(deleted) })
+	<-deleted
 	assert.Empty(t, console.String())
 	assert.Equal(t, missing, get(t, db, "k"))
 }

@@ -26,9 +26,9 @@ var probing = map[*bool]func(){}
 
 func init() {
 	page.Watch(func(_, to page.State) {
-		for _, letGo := range probing {
+		for _, closeConnection := range probing {
 			if to >= page.Frozen {
-				letGo()
+				closeConnection()
 			}
 		}
 	})
@@ -36,8 +36,8 @@ func init() {
 
 // NewLifeline returns an empty database that shows its tab to be alive for as
 // long as it is open. Each probe of it leads to a call of probed.
-func NewLifeline(name string, probed, lost func()) *Kept {
-	return &Kept{Name: name, Version: ownerVersion, OnReopen: probed, OnLoss: lost}
+func NewLifeline(name string, probed, lost func()) *KeepOpen {
+	return &KeepOpen{Name: name, Version: ownerVersion, OnReopen: probed, OnLoss: lost}
 }
 
 // Remove deletes a database, and calls done when that has ended either way.
@@ -62,30 +62,30 @@ func Probe(name string, done func(gone bool)) {
 
 // awaitOwner opens the database twice, below its owner's version. An owner that
 // came first makes the first open fail. One that is still in the queue is ahead
-// of the second open, and must disturb the first connection to get its turn.
+// of the second open, and must interrupt the first connection to get its turn.
 func awaitOwner(name string, done func(gone bool)) {
 	callFactory("open", []any{name, probeVersion}, nil, func(first safejs.Value, err error) {
 		if err != nil {
 			done(false)
 			return
 		}
-		disturbed := false
-		letGo := func() {
-			disturbed = true
+		interrupted := false
+		closeFirst := func() {
+			interrupted = true
 			_, _ = first.Call("close")
 		}
-		probing[&disturbed] = letGo
-		stop := jsx.Listen(first, "versionchange", func(safejs.Value) { letGo() })
-		stopClose := jsx.Listen(first, "close", func(safejs.Value) { letGo() })
+		probing[&interrupted] = closeFirst
+		stop := jsx.Listen(first, "versionchange", func(safejs.Value) { closeFirst() })
+		stopClose := jsx.Listen(first, "close", func(safejs.Value) { closeFirst() })
 		callFactory("open", []any{name, markerVersion}, nil, func(second safejs.Value, err error) {
 			stop()
 			stopClose()
-			delete(probing, &disturbed)
+			delete(probing, &interrupted)
 			if _, _ = first.Call("close"); err == nil {
 				_, _ = second.Call("close")
 			}
 			switch {
-			case disturbed: // by the owner, another probe, or code that deletes every database
+			case interrupted: // by the owner, another probe, or code that deletes every database
 				awaitOwner(name, done)
 			case errors.Is(err, ErrNewer):
 				Remove(name, func() {})

@@ -15,7 +15,7 @@ import (
 	"github.com/tabonce/tabonce/locks/browser/internal/idb"
 )
 
-func openLifeline(t *testing.T) *idb.Kept {
+func openLifeline(t *testing.T) *idb.KeepOpen {
 	t.Helper()
 	lifeline := idb.NewLifeline(t.Name(), func() {}, func() { t.Error("the lifeline was lost") })
 	t.Cleanup(lifeline.Close)

@@ -18,15 +18,15 @@ var keyRange = jsx.Global("IDBKeyRange")
 
 // A Log is the database behind local.Browser.Sync.
 type Log struct {
-	Kept
+	KeepOpen
 	generation string
 	readOn     safejs.Value // the connection on which generation was read
 }
 
-// NewLog returns a log that opens on first use. Its callbacks are those of Kept.
+// NewLog returns a log that opens on first use. Its callbacks are those of KeepOpen.
 func NewLog(name string, newGeneration func() string, onReopen, onLoss func()) *Log {
 	seed := func(bool) map[string]string { return map[string]string{generationKey: newGeneration()} }
-	return &Log{Kept: Kept{Name: name, Version: 1, Seed: seed, OnReopen: onReopen, OnLoss: onLoss}}
+	return &Log{KeepOpen: KeepOpen{Name: name, Version: 1, Seed: seed, OnReopen: onReopen, OnLoss: onLoss}}
 }
 
 // Sync implements local.Browser.Sync, but may call done before it returns.

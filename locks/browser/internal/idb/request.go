@@ -27,27 +27,27 @@ func callFactory(method string, args []any, upgrade func(request safejs.Value), 
 	if upgrade != nil {
 		stop = jsx.Listen(request, "upgradeneeded", func(safejs.Value) { upgrade(request) })
 	}
-	whenSettled(request, "success", "error", func(err error) {
+	whenFinished(request, "success", "error", func(err error) {
 		stop()
 		done(jsx.Get(request, "result"), err)
 	})
 }
 
-// whenSettled calls done at the first of the two events of a request or transaction.
-func whenSettled(target safejs.Value, success, failure string, done func(error)) {
+// whenFinished calls done at the first of the two events of a request or transaction.
+func whenFinished(target safejs.Value, success, failure string, done func(error)) {
 	var stopSuccess, stopFailure func()
-	settle := func(err error) {
+	finish := func(err error) {
 		stopSuccess()
 		stopFailure()
 		done(err)
 	}
-	stopSuccess = jsx.Listen(target, success, func(safejs.Value) { settle(nil) })
+	stopSuccess = jsx.Listen(target, success, func(safejs.Value) { finish(nil) })
 	stopFailure = jsx.Listen(target, failure, func(event safejs.Value) {
 		_, _ = event.Call("preventDefault") // or Firefox reports it as uncaught
 		if cause := jsx.Get(target, "error"); jsx.Truthy(cause) {
-			settle(classify(jsx.ErrorOf(cause)))
+			finish(classify(jsx.ErrorOf(cause)))
 		} else {
-			settle(classify(errAborted))
+			finish(classify(errAborted))
 		}
 	})
 }

@@ -11,20 +11,20 @@ import (
 	"github.com/tabonce/tabonce/internal/browser/jsx"
 )
 
-// A Kept database stays open until Close, yet holds up nobody who deletes it. It
-// asks to open again before it lets go, so at each moment it has either a
+// KeepOpen keeps a database open until Close, yet does not block its deletion. It
+// asks to open it again before it closes, so at each moment it has either a
 // connection or a place in the browser's queue of requests for that name.
 //
 // Its methods do not block, and its callbacks must not.
-type Kept struct {
+type KeepOpen struct {
 	Name    string
 	Version uint
 	// Seed, if set, gives the database a store, and returns the records that a new
 	// one starts with. If it returns none, tabs that are reopening the database get
 	// their chance first, and then it is called with again set.
 	Seed func(again bool) map[string]string
-	// Linger is how long it holds up a deletion, unless Yield is called.
-	Linger time.Duration
+	// DelayDeletion is how long it holds up a deletion, unless AllowDeletion is called.
+	DelayDeletion time.Duration
 	// OnDelete, if set, is called just before the connection closes for a deletion.
 	OnDelete func()
 	// OnReopen is called when the database is open again after a deletion.
@@ -34,13 +34,13 @@ type Kept struct {
 
 	db                       safejs.Value // undefined unless it is open
 	unlisten                 []func()
-	lingering                *time.Timer
+	delaying                 *time.Timer
 	opening, wasOpen, closed bool
 	waiting                  []func(error)
 }
 
 // WhenOpen opens the database if need be. Callbacks come in the order of the calls.
-func (k *Kept) WhenOpen(then func(error)) {
+func (k *KeepOpen) WhenOpen(then func(error)) {
 	switch {
 	case k.closed:
 		then(ErrClosed)
@@ -53,7 +53,7 @@ func (k *Kept) WhenOpen(then func(error)) {
 	}
 }
 
-func (k *Kept) open(again bool) {
+func (k *KeepOpen) open(again bool) {
 	k.opening = true
 	deferred := false
 	upgrade := func(request safejs.Value) {
@@ -80,12 +80,12 @@ func (k *Kept) open(again bool) {
 	})
 }
 
-func (k *Kept) opened(db safejs.Value, err error) {
+func (k *KeepOpen) opened(db safejs.Value, err error) {
 	reopened := k.wasOpen
 	if k.opening = false; err == nil {
 		k.db, k.wasOpen = db, true
 		k.unlisten = []func(){
-			jsx.Listen(db, "versionchange", func(safejs.Value) { k.asked() }),
+			jsx.Listen(db, "versionchange", func(safejs.Value) { k.onVersionChange() }),
 			jsx.Listen(db, "close", func(safejs.Value) { k.lose() }),
 		}
 	}
@@ -99,23 +99,23 @@ func (k *Kept) opened(db safejs.Value, err error) {
 	}
 }
 
-func (k *Kept) asked() {
+func (k *KeepOpen) onVersionChange() {
 	switch {
-	case k.Linger == 0:
+	case k.DelayDeletion == 0:
 		k.reopen()
-	case k.lingering == nil:
-		k.lingering = time.AfterFunc(k.Linger, k.Yield)
+	case k.delaying == nil:
+		k.delaying = time.AfterFunc(k.DelayDeletion, k.AllowDeletion)
 	}
 }
 
-// Yield lets a deletion go ahead, if one is being held up.
-func (k *Kept) Yield() {
-	if k.lingering != nil {
+// AllowDeletion lets a deletion go ahead, if one is being held up.
+func (k *KeepOpen) AllowDeletion() {
+	if k.delaying != nil {
 		k.reopen()
 	}
 }
 
-func (k *Kept) reopen() {
+func (k *KeepOpen) reopen() {
 	if k.OnDelete != nil {
 		k.OnDelete()
 	}
@@ -125,7 +125,7 @@ func (k *Kept) reopen() {
 	}
 }
 
-func (k *Kept) flush(err error) {
+func (k *KeepOpen) flush(err error) {
 	for len(k.waiting) > 0 {
 		then := k.waiting[0]
 		k.waiting = k.waiting[1:]
@@ -133,10 +133,10 @@ func (k *Kept) flush(err error) {
 	}
 }
 
-func (k *Kept) disconnect() {
-	if k.lingering != nil {
-		k.lingering.Stop()
-		k.lingering = nil
+func (k *KeepOpen) disconnect() {
+	if k.delaying != nil {
+		k.delaying.Stop()
+		k.delaying = nil
 	}
 	if !k.db.IsUndefined() {
 		_, _ = k.db.Call("close")
@@ -147,7 +147,7 @@ func (k *Kept) disconnect() {
 	}
 }
 
-func (k *Kept) lose() {
+func (k *KeepOpen) lose() {
 	if !k.closed {
 		k.Close()
 		k.OnLoss()
@@ -155,7 +155,7 @@ func (k *Kept) lose() {
 }
 
 // Close closes the database for good.
-func (k *Kept) Close() {
+func (k *KeepOpen) Close() {
 	k.closed = true
 	k.disconnect()
 	k.flush(ErrClosed)
@@ -163,7 +163,7 @@ func (k *Kept) Close() {
 
 // Exchange makes the changes, in which an empty value deletes its key, and then
 // reads all records, as text.
-func (k *Kept) Exchange(changes map[string]string, done func(records map[string]string, err error)) {
+func (k *KeepOpen) Exchange(changes map[string]string, done func(records map[string]string, err error)) {
 	var keys, values safejs.Value
 	k.transact(len(changes) > 0, func(store safejs.Value) (err error) {
 		if err = write(store, changes); err == nil {
@@ -185,7 +185,7 @@ func (k *Kept) Exchange(changes map[string]string, done func(records map[string]
 // transact makes all of a transaction's requests at once. It then needs nothing
 // more of this page, so freezing or blocking the page stalls nobody. It is not
 // synced to disk: these records matter only while the browser runs.
-func (k *Kept) transact(writes bool, request func(store safejs.Value) error, done func(error)) {
+func (k *KeepOpen) transact(writes bool, request func(store safejs.Value) error, done func(error)) {
 	k.WhenOpen(func(err error) {
 		if err == nil {
 			if err = classify(k.begin(writes, request, done)); errors.Is(err, ErrClosed) {
@@ -200,7 +200,7 @@ func (k *Kept) transact(writes bool, request func(store safejs.Value) error, don
 
 var relaxed = jsx.Must(safejs.ValueOf(map[string]any{"durability": "relaxed"}))
 
-func (k *Kept) begin(writes bool, request func(store safejs.Value) error, done func(error)) error {
+func (k *KeepOpen) begin(writes bool, request func(store safejs.Value) error, done func(error)) error {
 	mode := "readonly"
 	if writes {
 		mode = "readwrite"
@@ -217,7 +217,7 @@ func (k *Kept) begin(writes bool, request func(store safejs.Value) error, done f
 		_, _ = txn.Call("abort")
 		return err
 	}
-	whenSettled(txn, "complete", "abort", done)
+	whenFinished(txn, "complete", "abort", done)
 	_, _ = txn.Call("commit")
 	return nil
 }

@@ -18,20 +18,20 @@ const (
 
 var errNoAnswer = errors.New("the arbiter did not answer")
 
-// A link is one connection. Once the client has moved on to another, whatever
-// the old one hears is ignored.
-type link struct {
+// A connection is one socket to the arbiter. Once the client has moved on to
+// another, whatever arrives on the old one is ignored.
+type connection struct {
 	client *Client
-	conn   Conn
+	socket Conn
 	dialed time.Time
 	scope  string
 
 	opened, welcomed bool
 
-	heard   uint64      // frames that the arbiter has confirmed
-	unheard []time.Time // when each later frame was sent
+	confirmed   uint64      // frames that the arbiter has confirmed
+	unconfirmed []time.Time // when each later frame was sent
 
-	withheld []*ticket // granted while the lease was not fresh
+	delayedGrants []*ticket // granted while the lease was not known to be valid
 
 	checks   // of other tabs' lifelines
 	members  wire.Message
@@ -40,7 +40,7 @@ type link struct {
 
 // dial replaces the connection, if there is anything to connect for.
 func (c *Client) dial() {
-	c.hangUp()
+	c.disconnect()
 	if c.suspended || len(c.tickets) == 0 {
 		c.closeLifeline()
 		c.setState(Idle)
@@ -48,19 +48,19 @@ func (c *Client) dial() {
 	}
 	c.setState(Connecting)
 	c.openLifeline()
-	c.link = &link{client: c, dialed: time.Now()}
-	c.link.awaited, c.link.requested = map[string][]func(bool){}, map[string]check{}
-	c.link.conn = c.cfg.Transport.Dial(c.link)
+	c.conn = &connection{client: c, dialed: time.Now()}
+	c.conn.awaited, c.conn.requested = map[string][]func(bool){}, map[string]check{}
+	c.conn.socket = c.cfg.Transport.Dial(c.conn)
 }
 
-func (c *Client) hangUp() {
+func (c *Client) disconnect() {
 	if c.retry != nil {
 		c.retry.Stop()
 		c.retry = nil
 	}
-	if c.link != nil {
-		c.link.conn.Close()
-		c.link = nil
+	if c.conn != nil {
+		c.conn.socket.Close()
+		c.conn = nil
 	}
 }
 
@@ -68,8 +68,8 @@ func (c *Client) hangUp() {
 // if that connection did not last.
 func (c *Client) redial(cause error) {
 	switch {
-	case c.state != Connected || c.link == nil:
-	case elapsed(c.link.dialed) > c.lease.length()/10:
+	case c.state != Connected || c.conn == nil:
+	case elapsed(c.conn.dialed) > c.lease.length()/10:
 		c.failures = 0
 	default:
 		c.failures = min(c.failures, 3)
@@ -80,7 +80,7 @@ func (c *Client) redial(cause error) {
 		c.dial()
 		return
 	}
-	c.hangUp()
+	c.disconnect()
 	c.setState(Connecting)
 	ceiling := min(firstBackoff<<min(c.failures-2, 10), c.lease.length()/5, maxBackoff)
 	var retry *time.Timer
@@ -98,10 +98,10 @@ func (c *Client) redial(cause error) {
 // that a slow network gets through in the end. Those of a holder on a timed lease
 // do not: once another client is back, it has one lease in which to follow.
 func (c *Client) checkDial() {
-	if c.state != Connecting || c.link == nil {
+	if c.state != Connecting || c.conn == nil {
 		return
 	}
-	took := elapsed(c.link.dialed)
+	took := elapsed(c.conn.dialed)
 	if took > dialTimeout*time.Duration(min(c.failures+1, 4)) || c.cfg.Browser == nil && took > c.lease.length()/2 && c.has(held) {
 		c.redial(errNoAnswer)
 	}
@@ -116,9 +116,10 @@ func (c *Client) has(phase phase) bool {
 	return false
 }
 
-// giveUp fails what waits. Holds may well be good yet, and keep the client trying.
-func (c *Client) giveUp(err error) {
-	for _, t := range c.inOrder() {
+// failWaiters fails every request that is not held. Holds may still be valid, so
+// the client goes on trying to connect for them.
+func (c *Client) failWaiters(err error) {
+	for _, t := range c.tickets.InOrder() {
 		if t.phase != held {
 			t.end(err)
 		}
@@ -129,45 +130,45 @@ func (c *Client) giveUp(err error) {
 	}
 }
 
-func (l *link) send(m *wire.Message) {
-	l.unheard = append(l.unheard, time.Now())
-	l.conn.Send(wire.Append(make([]byte, 0, 16+len(m.Name)+len(m.ClientID)), m))
+func (conn *connection) send(m *wire.Message) {
+	conn.unconfirmed = append(conn.unconfirmed, time.Now())
+	conn.socket.Send(wire.Append(make([]byte, 0, 16+len(m.Name)+len(m.ClientID)), m))
 }
 
 // Opened implements Listener.
-func (l *link) Opened(scope string) {
-	c := l.client
+func (conn *connection) Opened(scope string) {
+	c := conn.client
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.link != l {
+	if c.conn != conn {
 		return
 	}
-	l.opened, l.scope = true, scope
+	conn.opened, conn.scope = true, scope
 	c.epoch++
 	hello := wire.Message{
 		Type: wire.Hello, Version: wire.Timed, Flags: wire.AcrossDevices.If(c.cfg.AcrossDevices),
 		Scope: scope, Secret: c.lease.secret, Epoch: c.epoch, ClientID: c.cfg.ClientID,
 	}
-	if line := &c.lifeline; line.id != "" {
-		hello.Version, hello.Secret, hello.Token, hello.Name = wire.WithLifelines, line.id, line.token, line.former
+	if own := &c.lifeline; own.id != "" {
+		hello.Version, hello.Secret, hello.Token, hello.Name = wire.WithLifelines, own.id, own.token, own.former
 	}
-	for _, t := range c.inOrder() {
-		if t.listed {
+	for _, t := range c.tickets.InOrder() {
+		if t.sent {
 			hello.IDs = append(hello.IDs, t.id)
 		}
 	}
-	l.send(&hello)
+	conn.send(&hello)
 }
 
 // Received implements Listener.
-func (l *link) Received(frame []byte) {
-	c := l.client
+func (conn *connection) Received(frame []byte) {
+	c := conn.client
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for len(frame) > 0 && c.link == l {
+	for len(frame) > 0 && c.conn == conn {
 		m, rest, err := wire.Next(frame)
 		if err != nil {
-			c.giveUp(fmt.Errorf("%w: the server is not an arbiter: %w", locks.ErrUnavailable, err))
+			c.failWaiters(fmt.Errorf("%w: the server is not an arbiter: %w", locks.ErrUnavailable, err))
 			return
 		}
 		c.receive(&m)
@@ -176,11 +177,11 @@ func (l *link) Received(frame []byte) {
 }
 
 // Closed implements Listener.
-func (l *link) Closed(err error) {
-	c := l.client
+func (conn *connection) Closed(err error) {
+	c := conn.client
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.link == l {
+	if c.conn == conn {
 		c.fail(err)
 	}
 }
@@ -192,8 +193,8 @@ func (c *Client) fail(err error) {
 	case !errors.As(err, &permanent), errors.Is(err, ErrNoArbiter) && c.lease.secret != "":
 		c.redial(err)
 	case errors.Is(err, locks.ErrUnavailable):
-		c.giveUp(err)
+		c.failWaiters(err)
 	default:
-		c.giveUp(fmt.Errorf("%w: %w", locks.ErrUnavailable, err))
+		c.failWaiters(fmt.Errorf("%w: %w", locks.ErrUnavailable, err))
 	}
 }
