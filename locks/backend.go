@@ -10,9 +10,9 @@ import (
 // before the method returns, and must not block either.
 type Backend interface {
 	Kind() Kind
-	// Enqueue makes a valid request, and reports its fate to notify.
+	// Enqueue queues a request that has passed Validate, and reports its events to notify.
 	Enqueue(ask Ask, notify func(Event)) Ticket
-	// Query calls answer once, with a snapshot that reflects all earlier calls.
+	// Query calls answer once, with a snapshot that reflects all earlier requests and releases.
 	Query(answer func(Snapshot, error))
 }
 
@@ -28,12 +28,12 @@ const (
 	Memory  Kind = "memory"  // one process, for tests
 )
 
-// An Ask is a request as a Backend takes it.
+// An Ask holds the arguments of one request to a Backend.
 type Ask struct {
 	// Name may be any bytes, since JavaScript names need not be Unicode.
 	Name string
 	Options
-	// ClientID, if set, stands in snapshots in place of the back end's own.
+	// ClientID, if set, is shown in snapshots instead of the back end's own id.
 	ClientID string
 }
 
@@ -55,10 +55,11 @@ func (a Ask) Validate() error {
 	return fmt.Errorf("%w: %s", ErrInvalid, reason)
 }
 
-// A Ticket stands for one request.
+// A Ticket is the handle with which a request is released.
 type Ticket interface {
-	// Release withdraws the request, whether it waits, holds or has ended. It
-	// must be called, is answered by Released, and does nothing a second time.
+	// Release withdraws the request, whether it waits, holds or has ended. Every
+	// request must be released. A Released event follows the first call, and
+	// further calls do nothing.
 	Release()
 }
 

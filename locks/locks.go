@@ -1,12 +1,11 @@
 // Package locks is the Web Locks API for Go: named locks, exclusive or shared,
-// that the tabs and workers of one browser are granted in the order of asking.
+// that the tabs and workers of one browser are granted in the order of their requests.
 //
 // A lock is held until its function returns, however it returns. A function
 // never runs without its lock, but a lock can be taken away while it runs: by
 // a steal, because its page was left, or on a timed lease because it was cut off
 // from the arbiter. The function's context is then cancelled and Request reports
-// why.
-// Writes that must survive that need a fence: see package jobs and Lock.Token.
+// why. To refuse the writes of such a former holder, see package jobs and Lock.Token.
 //
 // A Manager comes from browser.Open in a page or worker, from New with a
 // remote.Client on a host, and from lockstest.NewMemory in tests.

@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 )
 
-// releasePatience bounds the wait for a release once the context has ended.
-const releasePatience = 3 * time.Second
+// releaseTimeout bounds the wait for a release once the context has ended.
+const releaseTimeout = 3 * time.Second
 
 // Request waits for the named lock, calls fn, and releases the lock when fn
 // returns or panics. It returns fn's error.
@@ -19,9 +19,9 @@ const releasePatience = 3 * time.Second
 // If the lock is stolen or lost, fn's context is cancelled with ErrStolen or
 // ErrLost, and Request returns that error even if fn returns nil.
 //
-// When Request returns, every tab sees the lock free. So it may have to outwait
-// an unreachable arbiter, unless ctx ends or the lock is lost: then it returns
-// within three seconds, and the release is delivered later.
+// When Request returns, every tab sees the lock free. So while the arbiter is
+// unreachable, Request waits for it. If ctx ends or the lock is lost, it waits
+// for three more seconds at most, and the release is delivered later.
 func (m *Manager) Request(ctx context.Context, name string, opts Options, fn func(context.Context, Lock) error) error {
 	ask := Ask{Name: name, Options: opts}
 	if err := ask.Validate(); err != nil {
@@ -37,12 +37,12 @@ func (m *Manager) Request(ctx context.Context, name string, opts Options, fn fun
 	}
 
 	outer, _ := ctx.Value(holdKey{m.backend, name}).(*hold)
-	nested := outer.inForce() && !opts.IfAvailable && !opts.Steal
+	nested := outer.isHeld() && !opts.IfAvailable && !opts.Steal
 	if nested {
 		if outer.mode == Exclusive || opts.Mode == Exclusive {
 			return fmt.Errorf("%w: %q is held by the caller", ErrDeadlock, name)
 		}
-		// Two shared holds get along, unless a writer has queued between them.
+		// A nested shared request would wait for ever behind an exclusive waiter, so it must not wait.
 		ask.IfAvailable = true
 	}
 
@@ -62,7 +62,7 @@ func (m *Manager) Request(ctx context.Context, name string, opts Options, fn fun
 	}
 }
 
-// holdKey finds, in a context, the hold that the caller runs under.
+// holdKey is the context key of a lock that the caller already holds.
 type holdKey struct {
 	backend Backend
 	name    string
@@ -78,7 +78,7 @@ type hold struct {
 	ended    atomic.Pointer[error] // why the back end refused or took the lock
 }
 
-func (h *hold) inForce() bool { return h != nil && h.running.Load() && h.ended.Load() == nil }
+func (h *hold) isHeld() bool { return h != nil && h.running.Load() && h.ended.Load() == nil }
 
 func (h *hold) run(ctx context.Context, backend Backend, ask Ask, fn func(context.Context, Lock) error) error {
 	ctx, h.cancel = context.WithCancelCause(ctx)
@@ -119,10 +119,10 @@ func (h *hold) release(ctx context.Context, ticket Ticket) {
 		return
 	case <-ctx.Done():
 	}
-	patience := time.NewTimer(releasePatience)
-	defer patience.Stop()
+	timeout := time.NewTimer(releaseTimeout)
+	defer timeout.Stop()
 	select {
 	case <-h.released:
-	case <-patience.C:
+	case <-timeout.C:
 	}
 }

@@ -17,21 +17,21 @@ import (
 // These tests need a back end that stalls or races. Package lockstest has the
 // behaviour that all back ends share.
 
-// A script is a back end for one request, which does only what it is told.
-type script struct {
+// A stubBackend takes one request, and sends the events that a test gives it.
+type stubBackend struct {
 	locks.Backend
 	onEnqueue, onRelease func(notify func(locks.Event))
 	notify               func(locks.Event)
 }
 
-func (s *script) Enqueue(_ locks.Ask, notify func(locks.Event)) locks.Ticket {
+func (s *stubBackend) Enqueue(_ locks.Ask, notify func(locks.Event)) locks.Ticket {
 	s.notify = notify
 	s.onEnqueue(notify)
 	return s
 }
 
-func (s *script) Release()                        { s.onRelease(s.notify) }
-func (*script) Query(func(locks.Snapshot, error)) {}
+func (s *stubBackend) Release()                        { s.onRelease(s.notify) }
+func (*stubBackend) Query(func(locks.Snapshot, error)) {}
 
 func send(events ...locks.Event) func(func(locks.Event)) {
 	return func(notify func(locks.Event)) {
@@ -53,7 +53,7 @@ func TestCancellationWinsARaceWithTheGrant(t *testing.T) {
 	for range 50 {
 		ctx, cancel := context.WithCancel(t.Context())
 		handedBack := false
-		backend := &script{
+		backend := &stubBackend{
 			onEnqueue: func(notify func(locks.Event)) { notify(granted); cancel() },
 			onRelease: func(notify func(locks.Event)) { handedBack = true; notify(released) },
 		}
@@ -64,21 +64,21 @@ func TestCancellationWinsARaceWithTheGrant(t *testing.T) {
 }
 
 func TestALockStolenBeforeItsFunctionStartsRunsNothing(t *testing.T) {
-	backend := &script{onEnqueue: send(granted, stolen), onRelease: send(released)}
+	backend := &stubBackend{onEnqueue: send(granted, stolen), onRelease: send(released)}
 	err := locks.New(backend).Request(t.Context(), "job", locks.Options{}, func(context.Context, locks.Lock) error {
 		return errors.New("it ran")
 	})
 	require.Equal(t, locks.ErrStolen, err)
 }
 
-func TestATheftThatCrossesTheReleaseIsReported(t *testing.T) {
-	backend := &script{onEnqueue: send(granted), onRelease: send(stolen, released)}
+func TestAStealDuringTheReleaseIsReported(t *testing.T) {
+	backend := &stubBackend{onEnqueue: send(granted), onRelease: send(stolen, released)}
 	require.ErrorIs(t, locks.New(backend).Request(t.Context(), "job", locks.Options{}, nothing), locks.ErrStolen)
 }
 
-func TestRequestOutwaitsASlowRelease(t *testing.T) {
+func TestRequestWaitsForASlowRelease(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		backend := &script{onEnqueue: send(granted), onRelease: func(notify func(locks.Event)) {
+		backend := &stubBackend{onEnqueue: send(granted), onRelease: func(notify func(locks.Event)) {
 			time.AfterFunc(time.Hour, func() { notify(released) })
 		}}
 		start := time.Now()
@@ -89,7 +89,7 @@ func TestRequestOutwaitsASlowRelease(t *testing.T) {
 
 func TestAnEndedContextBoundsTheWaitForABackEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		manager := locks.New(&script{onEnqueue: send(granted), onRelease: send()})
+		manager := locks.New(&stubBackend{onEnqueue: send(granted), onRelease: send()})
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		start := time.Now()

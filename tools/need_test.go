@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// A system is a pretend one whose PATH is a single folder, with an apt-get that
+// A system is a fake machine whose PATH is a single folder, with an apt-get that
 // prints its arguments and puts firefox there.
 type system string
 

@@ -24,7 +24,7 @@ export function offerBackends({ kind, hasNative }: Backend): void {
   native.disabled = !hasNative;
   if (!hasNative) write(native, "No native locks here");
   Object.assign(select, { value: inUse, disabled: false });
-  if (query.has("pane")) return; // it goes with its parent
+  if (query.has("pane")) return; // a pane is reloaded with its parent
 
   const switches = new BroadcastChannel("demo.backend");
   switches.onmessage = ({ data }: MessageEvent<string>) => data !== inUse && location.replace(addressFor(data));

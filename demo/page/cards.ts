@@ -3,7 +3,7 @@
 import { all, fill, make, one, write } from "./dom";
 import type { Room, State } from "./model";
 
-/** By job, files that are compiled and tested. */
+/** Each job's sample code. The build reads it from files that are compiled and tested. */
 declare const SAMPLES: Record<string, { go: string; js: string }>;
 
 const counts = ["triggers", "requests", "peak", "executions"] as const;

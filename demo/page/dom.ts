@@ -22,7 +22,7 @@ export function write(element: Element, text: string): void {
   if (element.textContent !== text) element.textContent = text;
 }
 
-/** Is `write` for children that have markup. */
+/** Like `write`, but for elements as well as text. */
 export function fill(element: Element, ...children: (Node | string)[]): void {
   const next = make("div", "", ...children);
   if (element.textContent !== next.textContent) element.replaceChildren(...next.childNodes);

@@ -1,4 +1,4 @@
-// The line to the server's room. It carries settings, clicks and what there is to show: no lock depends on it.
+// The WebSocket to the server's room. It carries settings, clicks and what there is to show: no lock depends on it.
 
 import type { Identity, State, Tab, TabEvent, Update } from "./model";
 

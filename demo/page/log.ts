@@ -2,7 +2,7 @@
 
 import { clock, make, one, write } from "./dom";
 import type { Snapshot, Tab, TabEvent, Update } from "./model";
-import { nameTag } from "./people";
+import { nameTag } from "./tabs";
 
 const logLength = 100;
 const words: Record<string, string | undefined> = {

@@ -7,8 +7,8 @@ import { one } from "./dom";
 import { Feed } from "./feed";
 import { Log, showSnapshot } from "./log";
 import type { Identity, Message, Settings, Tab, Update, View } from "./model";
-import { showPeople, showTitle } from "./people";
 import { showStatus } from "./status";
+import { showTabs, showTitle } from "./tabs";
 import { Timeline } from "./timeline";
 
 declare const DEMO_FILE: string;
@@ -16,15 +16,15 @@ declare const DEMO_FILE: string;
 const query = new URLSearchParams(location.search);
 const [timeline, log] = [new Timeline(), new Log()];
 const view: View = { state: { doing: {}, answers: {}, errors: {}, day: "", stopped: false } };
-const feed = new Feed({ onUpdate: follow, onClose: (serverDown) => change({ room: undefined, serverDown }) });
+const feed = new Feed({ onUpdate, onClose: (serverDown) => change({ room: undefined, serverDown }) });
 let settings: Settings | undefined;
 let frame = 0;
 
-/** The Go program reads the options, calls `tell`, and fills in `command`. */
+/** The Go program reads the options, calls `send`, and fills in `command`. */
 const bridge = {
   fallback: forcedFallback,
   user: query.get("user") ?? "",
-  tell: (json: string): void => hear(JSON.parse(json)),
+  send: (json: string): void => onMessage(JSON.parse(json)),
   command: (_name: string, _settings: string): void => {},
 };
 
@@ -32,7 +32,7 @@ function command(name: string): void {
   if (settings) bridge.command(name, JSON.stringify(settings));
 }
 
-function hear({ identity, action, snapshot, refusal, error, ...changes }: Message): void {
+function onMessage({ identity, action, snapshot, refusal, error, ...changes }: Message): void {
   if (changes.backend) offerBackends(changes.backend);
   if (changes.state) feed.report(changes.state);
   if (identity) join(identity);
@@ -49,7 +49,7 @@ function join(identity: Identity): void {
   feed.join(identity);
 }
 
-function follow(update: Update, me?: Tab): void {
+function onUpdate(update: Update, me?: Tab): void {
   timeline.add(update);
   log.add(update);
   change({ room: update, me, serverDown: false });
@@ -62,7 +62,7 @@ function change(changes: Partial<View>): void {
   Object.assign(view, changes);
   showTitle(view);
   showStatus(view);
-  showPeople(view);
+  showTabs(view);
   showAnswers(view.state);
   if (view.room) showCounts(view.room);
   // A hidden tab gets no frames, so it draws no history.

@@ -1,4 +1,4 @@
-// What the server's feed and the Go program say. Their Go types are the source of these.
+// The messages from the server's feed and from the Go program. They mirror the Go types.
 
 export interface Settings {
   report: string;
@@ -56,7 +56,7 @@ export interface Update extends Room {
   command?: string;
 }
 
-/** All that is true of this tab now, from its Go program. */
+/** The current state of this tab, from its Go program. */
 export interface State {
   doing: Record<string, string | undefined>;
   answers: Record<string, { text: string; by: string } | undefined>;

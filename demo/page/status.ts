@@ -8,7 +8,7 @@ const serverDown =
   "The server is not answering. Locks that are held stay held, and the jobs keep trying. " +
   "Until it is back, the counts, timeline and log stand still, and controls that need it are off.";
 
-/** By the word in a control's data-needs, why it cannot work now. */
+/** For each word that a control's data-needs may hold, the reason why that need is not met now. */
 function obstacles(view: View): Record<string, string | false | undefined> {
   const { room, backend, serverDown } = view;
   const cut = isCut(view);
@@ -21,7 +21,7 @@ function obstacles(view: View): Record<string, string | false | undefined> {
   };
 }
 
-/** By a paragraph's data-hint, what it has to say now. */
+/** For each data-hint, the text that its paragraph shows now. */
 function hints(view: View): Record<string, string | false | undefined> {
   const { armed = {}, settings, tabs = [] } = view.room ?? {};
   const pollers = tabs.flatMap(({ doing }) => doing.orders?.activity ?? []);

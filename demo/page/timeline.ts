@@ -3,10 +3,10 @@
 import { all, make, one } from "./dom";
 import { describe } from "./log";
 import type { Span, Tab, TabEvent, Update } from "./model";
-import { nameTag, tint } from "./people";
+import { nameTag, tint } from "./tabs";
 
-const shown = 20_000;
-const most = 400;
+const shownTime = 20_000;
+const maxItems = 400;
 const markWidth = 12; // pixels
 const usualJobs = ["report", "cache", "orders"];
 
@@ -28,8 +28,10 @@ export class Timeline {
   add({ restart, spans = [], events = [], now }: Update): void {
     if (restart) this.spans = this.marks = [];
     this.now = now;
-    this.spans = [...this.spans, ...spans].filter(({ to = now }) => to > now - shown).slice(-most);
-    this.marks = [...this.marks, ...events].filter(({ at, kind }) => glyphs.has(kind) && at > now - shown).slice(-most);
+    this.spans = [...this.spans, ...spans].filter(({ to = now }) => to > now - shownTime).slice(-maxItems);
+    this.marks = [...this.marks, ...events]
+      .filter(({ at, kind }) => glyphs.has(kind) && at > now - shownTime)
+      .slice(-maxItems);
   }
 
   show(tabs: Tab[]): void {
@@ -58,7 +60,7 @@ export class Timeline {
 
   /** A time's place in a track, from 0 to 0.9. The rest is room for what is going on now. */
   private place(at: number): number {
-    return 0.9 * Math.max(0, 1 - (this.now - at) / shown);
+    return 0.9 * Math.max(0, 1 - (this.now - at) / shownTime);
   }
 
   private bar({ activity, from, to }: Span): HTMLElement {

@@ -20,7 +20,7 @@ const (
 
 const insertReport = `INSERT INTO demo_reports (room, day) VALUES ($1, $2) RETURNING id`
 
-// faults are what a visitor can have happen to a job's next request.
+// faults are the failures that a visitor can inject into a job's next request.
 var faults = []string{"report/fail", "cache/fail", "orders/fail", "orders/hang"}
 
 // newAPI returns the handlers that the jobs call, by the name of their tally.
@@ -36,30 +36,30 @@ func newAPI(db *database) map[string]http.Handler {
 	}
 }
 
-// A call is what counted and its handler know of a request.
-type call struct {
+// A requestInfo is shared between the counted middleware and the handler behind it.
+type requestInfo struct {
 	room, tab      string // their names
 	hang, executed bool
 }
 
-type callKey struct{}
+type requestInfoKey struct{}
 
-func callOf(r *http.Request) *call {
-	c, _ := r.Context().Value(callKey{}).(*call)
-	return c
+func infoOf(r *http.Request) *requestInfo {
+	info, _ := r.Context().Value(requestInfoKey{}).(*requestInfo)
+	return info
 }
 
 // counted tallies each request, and applies the faults that the visitor chose.
 func (d *Demo) counted(name string, next http.Handler) http.Handler {
 	job, _, _ := strings.Cut(name, "/")
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var c call
-		c.room, _ = url.QueryUnescape(r.Header.Get("Demo-Room"))
+		var info requestInfo
+		info.room, _ = url.QueryUnescape(r.Header.Get("Demo-Room"))
 		id := r.Header.Get("Demo-Tab")
-		if d.lines.isCut(id) {
+		if d.sockets.isCut(id) {
 			panic(http.ErrAbortHandler)
 		}
-		room := d.findRoom(w, r, c.room)
+		room := d.findRoom(w, r, info.room)
 		if room == nil {
 			return
 		}
@@ -71,17 +71,17 @@ func (d *Demo) counted(name string, next http.Handler) http.Handler {
 			tally.active++
 			tally.Peak = max(tally.Peak, tally.active)
 			if t := room.tab(id); t != nil {
-				c.tab = t.Name
+				info.tab = t.Name
 			}
 			if room.Settings.Slow || job == "document" {
 				delay = slowDelay
 			}
 			fail = room.fire(job + "/fail")
-			c.hang = !fail && room.fire(job+"/hang")
+			info.hang = !fail && room.fire(job+"/hang")
 		})
 		// The answer is sent when this returns, so the next holder cannot overlap it.
 		defer d.rooms.change(room, func() {
-			if tally.active--; c.executed {
+			if tally.active--; info.executed {
 				tally.Executions++
 			}
 		})
@@ -94,17 +94,17 @@ func (d *Demo) counted(name string, next http.Handler) http.Handler {
 			http.Error(w, "the server failed, as asked", http.StatusInternalServerError)
 			return
 		}
-		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callKey{}, &c)))
+		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), requestInfoKey{}, &info)))
 	})
 }
 
-// answer sends the result of work that was really done. It leaves the counting to
-// counted, since a report's transaction would keep the count from being stored.
+// answer sends the result of work that was really done. The counted middleware
+// stores the count afterwards, since a report's open transaction would block that write.
 func answer(w http.ResponseWriter, r *http.Request, result string) {
-	c := callOf(r)
-	c.executed = true
+	info := infoOf(r)
+	info.executed = true
 	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(encode(map[string]any{"text": result, "by": c.tab, "hang": c.hang}))
+	_, _ = w.Write(encode(map[string]any{"text": result, "by": info.tab, "hang": info.hang}))
 }
 
 func answers(work func() string) http.Handler {
@@ -119,7 +119,7 @@ func createReport(w http.ResponseWriter, r *http.Request, query query) {
 		return
 	}
 	var id int64
-	if err := query(r.Context(), insertReport, callOf(r).room, order.Day).Scan(&id); err != nil {
+	if err := query(r.Context(), insertReport, infoOf(r).room, order.Day).Scan(&id); err != nil {
 		http.Error(w, "the report could not be stored", http.StatusInternalServerError)
 		return
 	}

@@ -8,63 +8,63 @@ import (
 	"time"
 )
 
-// lines are the tabs' sockets to the arbiter, kept where the demo can cut them.
-type lines struct {
-	open sync.Map // tab id to *line
-	down sync.Map // tab id to nothing
+// sockets tracks each tab's socket to the arbiter, so that the demo can cut it.
+type sockets struct {
+	open sync.Map // tab id to *socket
+	down sync.Map // the ids of the tabs that are cut off
 }
 
-// cut breaks a tab's socket with no close frame, and each new one for a while.
-func (l *lines) cut(tab string, length time.Duration, mended func()) {
-	l.down.Store(tab, nil)
-	if conn, ok := l.open.Load(tab); ok {
-		_ = conn.(net.Conn).Close() //nolint:forcetypeassert // only lines are stored
+// cut breaks a tab's socket with no close frame, and refuses its new ones for a while.
+func (s *sockets) cut(tab string, length time.Duration, restored func()) {
+	s.down.Store(tab, nil)
+	if conn, ok := s.open.Load(tab); ok {
+		_ = conn.(net.Conn).Close() //nolint:forcetypeassert // only sockets are stored
 	}
 	time.AfterFunc(length, func() {
-		l.down.Delete(tab)
-		mended()
+		s.down.Delete(tab)
+		restored()
 	})
 }
 
-func (l *lines) isCut(tab string) bool {
-	_, cut := l.down.Load(tab)
+func (s *sockets) isCut(tab string) bool {
+	_, cut := s.down.Load(tab)
 	return cut
 }
 
-func (l *lines) to(arbiter http.Handler) http.Handler {
+func (s *sockets) track(arbiter http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		tab := r.URL.Query().Get("tab")
-		if l.isCut(tab) {
+		if s.isCut(tab) {
 			panic(http.ErrAbortHandler)
 		}
-		arbiter.ServeHTTP(tap{w, l, tab}, r)
+		arbiter.ServeHTTP(trackingWriter{w, s, tab}, r)
 	})
 }
 
-// A tap sees the socket that a handler takes over.
-type tap struct {
+// A trackingWriter records the socket that the arbiter hijacks from it.
+type trackingWriter struct {
 	http.ResponseWriter
-	lines *lines
-	tab   string
+	sockets *sockets
+	tab     string
 }
 
-func (t tap) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+func (t trackingWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	conn, buffers, err := http.NewResponseController(t.ResponseWriter).Hijack()
 	if err != nil {
 		return nil, nil, err
 	}
-	l := &line{conn, t.lines, t.tab}
-	t.lines.open.Store(t.tab, l)
-	return l, buffers, nil
+	s := &socket{conn, t.sockets, t.tab}
+	t.sockets.open.Store(t.tab, s)
+	return s, buffers, nil
 }
 
-type line struct {
+type socket struct {
 	net.Conn
-	lines *lines
-	tab   string
+	sockets *sockets
+	tab     string
 }
 
-func (l *line) Close() error {
-	l.lines.open.CompareAndDelete(l.tab, l)
-	return l.Conn.Close()
+func (s *socket) Close() error {
+	s.sockets.open.CompareAndDelete(s.tab, s)
+	return s.Conn.Close()
 }

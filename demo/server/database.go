@@ -67,7 +67,7 @@ func openPostgres(ctx context.Context, url string) (*database, error) {
 }
 
 func keyedReports[Tx any](store idempotency.Store[Tx], in func(Tx) query) http.Handler {
-	visitor := func(r *http.Request) (string, error) { return callOf(r).room, nil }
+	visitor := func(r *http.Request) (string, error) { return infoOf(r).room, nil }
 	create := func(w http.ResponseWriter, r *http.Request, tx Tx) { createReport(w, r, in(tx)) }
 	return idempotency.Atomic(store, visitor, create, idempotency.Options{})
 }

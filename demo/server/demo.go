@@ -25,9 +25,9 @@ type Config struct {
 type Demo struct {
 	*http.ServeMux
 	io.Closer
-	api   map[string]http.Handler
-	rooms rooms
-	lines lines
+	api     map[string]http.Handler
+	rooms   rooms
+	sockets sockets
 }
 
 // Open starts the demo.
@@ -43,7 +43,7 @@ func Open(ctx context.Context, cfg Config) (*Demo, error) {
 	})
 	d.HandleFunc("GET /demo/feed", d.feed)
 	d.HandleFunc("GET /demo/room", d.show)
-	d.Handle("/demo/arbiter", d.lines.to(cfg.Arbiter))
+	d.Handle("/demo/arbiter", d.sockets.track(cfg.Arbiter))
 	for tally, handler := range d.api {
 		d.Handle("POST /demo/api/"+tally, d.counted(tally, handler))
 	}

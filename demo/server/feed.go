@@ -28,17 +28,17 @@ var jobs = []string{"report", "cache", "orders", "thief", "read", "write"}
 type action struct {
 	Doing    map[string]string `json:"doing"` // all that the tab does now, by job
 	Event    *event            `json:"event"`
-	Trigger  string            `json:"trigger"`  // a tally
+	Trigger  string            `json:"trigger"`  // the tally whose trigger count goes up
 	Settings json.RawMessage   `json:"settings"` // those to change
 	NextDay  bool              `json:"nextDay"`
-	Command  string            `json:"command"` // for every tab
+	Command  string            `json:"command"` // a command that every tab is to run
 	Toggle   string            `json:"toggle"`  // a fault, to arm or disarm
 	Cut      int               `json:"cut"`     // seconds
 	Reset    bool              `json:"reset"`
 }
 
-// feed is a tab's line to its room. It is a WebSocket because browsers allow
-// only six other long-lived requests to one server.
+// feed carries a tab's actions to its room, and the room's updates back.
+// It is a WebSocket because browsers allow only six other long-lived requests to one server.
 func (d *Demo) feed(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	if len(r.URL.RawQuery) > 4*maxName {
@@ -59,11 +59,11 @@ func (d *Demo) feed(w http.ResponseWriter, r *http.Request) {
 	defer drop()
 
 	t := &tab{ID: query.Get("tab"), Name: query.Get("name"), Client: query.Get("client"), Doing: map[string]span{}}
-	t.outbox, t.drop = make(chan []byte, backlog), drop
+	t.updates, t.drop = make(chan []byte, backlog), drop
 	d.rooms.change(room, func() {
 		if len(room.Tabs) >= maxTabs {
 			drop()
-		} else if room.join(t); d.lines.isCut(t.ID) {
+		} else if room.join(t); d.sockets.isCut(t.ID) {
 			room.setActivity(t, network, "cut")
 		}
 	})
@@ -82,7 +82,7 @@ func (d *Demo) feed(w http.ResponseWriter, r *http.Request) {
 		select {
 		case <-ctx.Done():
 			return
-		case message := <-t.outbox:
+		case message := <-t.updates:
 			if ws.Write(ctx, websocket.MessageText, message) != nil {
 				return
 			}
@@ -106,19 +106,19 @@ func (d *Demo) act(r *room, t *tab, a action) {
 		r.Settings.Days++
 	case slices.Contains(faults, a.Toggle):
 		r.Armed[a.Toggle] = !r.Armed[a.Toggle]
-	case a.Cut > 0 && !d.lines.isCut(t.ID):
+	case a.Cut > 0 && !d.sockets.isCut(t.ID):
 		d.cut(r, t, min(a.Cut, maxCut))
 	case a.Reset:
 		r.reset()
 	}
-	r.news.Command = a.Command
+	r.unsent.Command = a.Command
 }
 
-// cut keeps a tab from the API and the arbiter. Its feed stays, to show what it does meanwhile.
+// cut keeps a tab from the API and the arbiter. Its feed stays connected, to show what it does meanwhile.
 func (d *Demo) cut(r *room, t *tab, seconds int) {
 	r.setActivity(t, network, "cut")
 	r.log(t, event{Job: network, Kind: "cut", Detail: fmt.Sprintf("%d s", seconds)})
-	d.lines.cut(t.ID, time.Duration(seconds)*time.Second, func() {
+	d.sockets.cut(t.ID, time.Duration(seconds)*time.Second, func() {
 		d.rooms.change(r, func() {
 			if t := r.tab(t.ID); t != nil { // it may have gone, or joined anew
 				r.setActivity(t, network, "")

@@ -4,7 +4,7 @@ import "time"
 
 const maxHistory = 400
 
-// A history is the past, for the log and the timeline. Nothing present is worked out from it.
+// A history has past events and spans, for the log and the timeline. No current state depends on it.
 type history struct {
 	Events []event `json:"events,omitempty"`
 	Spans  []span  `json:"spans,omitempty"`
@@ -30,10 +30,10 @@ type span struct {
 
 func now() int64 { return time.Now().UnixMilli() }
 
-// log records an event. Its At counts from now, so a tab's own clock does not matter.
+// log records an event. A tab gives At relative to now, so that its own clock does not matter.
 func (r *room) log(t *tab, e event) {
 	e.At, e.Tab = now()+min(e.At, 0), t.Name
-	r.history.Events, r.news.Events = appendBounded(r.history.Events, e), append(r.news.Events, e)
+	r.history.Events, r.unsent.Events = appendBounded(r.history.Events, e), append(r.unsent.Events, e)
 }
 
 // setActivity records what a job of t does from now on. The empty activity is none.
@@ -44,7 +44,7 @@ func (r *room) setActivity(t *tab, job, activity string) {
 	}
 	delete(t.Doing, job)
 	if last.To = now(); last.Activity != "" {
-		r.history.Spans, r.news.Spans = appendBounded(r.history.Spans, last), append(r.news.Spans, last)
+		r.history.Spans, r.unsent.Spans = appendBounded(r.history.Spans, last), append(r.unsent.Spans, last)
 	}
 	if activity != "" {
 		t.Doing[job] = span{Tab: t.Name, Job: job, Activity: activity, From: last.To}

@@ -17,13 +17,13 @@ var tabNames = []string{"Amber", "Teal", "Violet", "Rose", "Sky", "Lime", "Coral
 type room struct {
 	durable
 	Tabs  []*tab          `json:"tabs"`
-	Armed map[string]bool `json:"armed"` // the faults that wait for a request
+	Armed map[string]bool `json:"armed"` // the faults that will hit the next request
 
 	name    string
-	stored  string // durable, as the database has it
+	stored  string // the durable part, as last written to the database
 	history history
-	news    update // what publish has yet to send
-	named   int
+	unsent  update // what publish has yet to send
+	named   int    // how many names have been given out
 	used    time.Time
 }
 
@@ -50,8 +50,8 @@ type tab struct {
 	// Doing has the spans that are still open, by job.
 	Doing map[string]span `json:"doing"`
 
-	outbox chan []byte
-	drop   func()
+	updates chan []byte
+	drop    func()
 }
 
 // An update is a message to a tab.
@@ -59,7 +59,7 @@ type update struct {
 	*room
 	history
 	Now     int64  `json:"now"`
-	Restart bool   `json:"restart,omitempty"` // the history replaces that which the tab has
+	Restart bool   `json:"restart,omitempty"` // the tab must discard the history that it has
 	Command string `json:"command,omitempty"`
 }
 
@@ -97,7 +97,7 @@ func (r *room) join(t *tab) {
 		}
 	}
 	r.Tabs = append(r.Tabs, t)
-	t.send(r.whole())
+	t.send(r.fullUpdate())
 	r.log(t, event{Kind: "joined"})
 }
 
@@ -119,7 +119,7 @@ func (r *room) fire(fault string) bool {
 }
 
 func (r *room) reset() {
-	r.Settings, r.history, r.news.Restart = settings.Default(), history{}, true
+	r.Settings, r.history, r.unsent.Restart = settings.Default(), history{}, true
 	r.Settings.Round = rand.Text()[:6]
 	clear(r.Tallies)
 	clear(r.Armed)
@@ -131,15 +131,15 @@ func (r *room) reset() {
 	}
 }
 
-// whole returns the update for a tab that knows nothing yet.
-func (r *room) whole() []byte {
+// fullUpdate returns the update for a tab that knows nothing yet.
+func (r *room) fullUpdate() []byte {
 	return encode(update{room: r, history: r.history, Now: now(), Restart: true})
 }
 
 func (r *room) publish() {
-	r.news.room, r.news.Now = r, now()
-	message := encode(r.news)
-	r.news = update{}
+	r.unsent.room, r.unsent.Now = r, now()
+	message := encode(r.unsent)
+	r.unsent = update{}
 	for _, t := range r.Tabs {
 		t.send(message)
 	}
@@ -148,7 +148,7 @@ func (r *room) publish() {
 // send drops a tab that does not keep up. It starts afresh when it reconnects.
 func (t *tab) send(message []byte) {
 	select {
-	case t.outbox <- message:
+	case t.updates <- message:
 	default:
 		t.drop()
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	maxRooms    = 1000 // in memory without tabs; those with tabs are bounded by their sockets
+	maxRooms    = 1000 // past this many, rooms without tabs are dropped from memory
 	maxName     = 512
 	roomVersion = 1
 
@@ -91,5 +91,5 @@ func (rs *rooms) change(r *room, apply func()) {
 func (rs *rooms) describe(r *room) []byte {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
-	return r.whole()
+	return r.fullUpdate()
 }

@@ -36,7 +36,7 @@ func parseAnswer(body []byte) (a answer) {
 // api calls the demo's server. It uses fetch, for net/http would triple the download.
 type api struct{ room, tab string }
 
-func (a api) call(ctx context.Context, tally string) ([]byte, error) {
+func (a api) run(ctx context.Context, tally string) ([]byte, error) {
 	return a.post(ctx, tally, "", "")
 }
 

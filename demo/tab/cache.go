@@ -32,9 +32,9 @@ func (t *tab) refresh(ctx context.Context, tally string, skipIfBusy bool) jobs.R
 	rate, err := t.runner.Refresh(ctx, t.names.rate(), opts, func(ctx context.Context, _ jobs.Attempt) ([]byte, error) {
 		r.set(holding)
 		defer r.end()
-		return t.api.call(ctx, tally)
+		return t.api.run(ctx, tally)
 	})
-	if ctx.Err() == nil && !errors.Is(err, jobs.ErrSuperseded) { // a later expiry brings a run of its own
+	if ctx.Err() == nil && !errors.Is(err, jobs.ErrSuperseded) { // whoever expired the rate starts another refresh
 		t.state.showError("cache", err)
 	}
 	return rate

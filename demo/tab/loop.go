@@ -10,8 +10,8 @@ import (
 
 // A loop is a task that runs until it is stopped.
 type loop struct {
-	cancel context.CancelFunc
-	turn   sync.Mutex // keeps a run from starting before the last one has ended
+	cancel  context.CancelFunc
+	running sync.Mutex // keeps a run from starting before the last one has ended
 }
 
 // set starts or stops the task, unless it is that way already.
@@ -21,8 +21,8 @@ func (l *loop) set(ctx context.Context, on bool, task func(context.Context)) {
 	} else if l.cancel == nil {
 		ctx, l.cancel = context.WithCancel(ctx)
 		go func() {
-			l.turn.Lock()
-			defer l.turn.Unlock()
+			l.running.Lock()
+			defer l.running.Unlock()
 			if ctx.Err() == nil {
 				task(ctx)
 			}

@@ -35,7 +35,7 @@ func main() {
 	ctx, page := context.Background(), findPage()
 	t, err := start(ctx, page)
 	if err != nil {
-		page.tell("error", err.Error())
+		page.send("error", err.Error())
 		select {} // exiting would replace that message with a vaguer one
 	}
 	go t.watch(ctx, "cache", t.names.rate())
@@ -58,14 +58,14 @@ func start(ctx context.Context, page page) (*tab, error) {
 	if err != nil {
 		return nil, err
 	}
-	page.tell("backend", map[string]any{"kind": manager.Kind(), "hasNative": browser.HasNative()})
-	browser.WatchState(manager, func(state remote.State) { page.tell("connection", state) })
+	page.send("backend", map[string]any{"kind": manager.Kind(), "hasNative": browser.HasNative()})
+	browser.WatchState(manager, func(state remote.State) { page.send("connection", state) })
 	t := &tab{page: page, state: newState(page), locks: manager, runner: jobstate.NewRunner(manager, jobstate.Options{})}
 
 	client, err := t.clientID(ctx, id)
 	// Tabs on the other fallback keep this one out. During a switch they soon go.
 	for ; errors.Is(err, locks.ErrUnavailable); client, err = t.clientID(ctx, id) {
-		page.tell("refusal", err.Error())
+		page.send("refusal", err.Error())
 		sleep(ctx, retryDelay)
 	}
 	if err != nil {
@@ -83,7 +83,7 @@ func start(ctx context.Context, page page) (*tab, error) {
 	}
 	t.names, t.api = names{user}, api{room: user + "/" + string(manager.Kind()), tab: id}
 	t.runner.OnEvent(t.onEvent)
-	page.tell("identity", map[string]any{"room": t.api.room, "tab": id, "client": client})
+	page.send("identity", map[string]any{"room": t.api.room, "tab": id, "client": client})
 	return t, nil
 }
 

@@ -16,17 +16,17 @@ const visitorKey = "visitor"
 // take turns at one browser.
 type names struct{ user string }
 
-func (n names) rate() string            { return jobs.Key("cache", n.user) }
-func (n names) orders() string          { return jobs.Key("orders", n.user) }
-func (n names) theft() string           { return jobs.Key("theft", n.user) }
-func (n names) document() string        { return jobs.Key("document", n.user) }
-func (n names) probe(tab string) string { return jobs.Key("probe", tab) }
+func (n names) rate() string               { return jobs.Key("cache", n.user) }
+func (n names) orders() string             { return jobs.Key("orders", n.user) }
+func (n names) theft() string              { return jobs.Key("theft", n.user) }
+func (n names) document() string           { return jobs.Key("document", n.user) }
+func (n names) clientID(tab string) string { return jobs.Key("client-id", tab) }
 
 func (n names) report(day string, s settings.Settings) string {
 	return jobs.Key("report", n.user, day, s.Experiment()+s.Round)
 }
 
-// latestReport has the report that a run last ended on that day, whatever its level of protection.
+// latestReport is the key of a day's most recent report, at any level of protection.
 func (n names) latestReport(day, round string) string { return jobs.Key("latest", n.user, round, day) }
 
 // jobOf returns the job that a name belongs to, or "".

@@ -26,7 +26,7 @@ func (t *tab) poll(ctx context.Context) {
 		// The Lost event comes only when this function has returned.
 		defer context.AfterFunc(lock, func() { t.state.moveLead(time.Now(), false) })()
 
-		orders, err := t.api.call(lock, "orders/poll")
+		orders, err := t.api.run(lock, "orders/poll")
 		if lock.Err() == nil {
 			t.state.showError("orders", err)
 		}
@@ -40,7 +40,7 @@ func (t *tab) poll(ctx context.Context) {
 	}
 }
 
-// hang takes no notice of the lock, like a job that is stuck. It reports false if the poller is stopped first.
+// hang ignores the loss of its lock, as a stuck job would. It reports false if the poller is stopped first.
 func (t *tab) hang(poller context.Context, r *run, a jobs.Attempt) bool {
 	r.set(hung)
 	t.page.log("orders", "hung", "")
@@ -61,7 +61,8 @@ func (t *tab) pollNow(ctx context.Context) {
 	t.state.showError("orders", t.runner.Expire(ctx, t.names.orders()))
 }
 
-// followLead heeds other tabs' events too, which reach a leader that is cut off from the arbiter.
+// followLead tracks whether this tab leads. It also uses other tabs' events, since
+// those still arrive when this tab is cut off from the arbiter.
 func (t *tab) followLead(e jobs.Event) {
 	switch {
 	case e.Type == jobs.TookOver:

@@ -33,19 +33,19 @@ func findPage() page {
 	_ = p.bridge.Set("command", jsx.Func(func(args []safejs.Value) any {
 		c := command{name: jsx.GoString(args[0])}
 		if json.Unmarshal([]byte(jsx.GoString(args[1])), &c.settings) == nil {
-			p.commands <- c // runRound never waits, so there is room
+			p.commands <- c // runRound never blocks, so the channel does not fill
 		}
 		return nil
 	}).Value())
 	return p
 }
 
-func (p page) tell(field string, value any) {
-	jsx.Must(p.bridge.Call("tell", string(jsx.Must(json.Marshal(map[string]any{field: value})))))
+func (p page) send(field string, value any) {
+	jsx.Must(p.bridge.Call("send", string(jsx.Must(json.Marshal(map[string]any{field: value})))))
 }
 
 // act sends an action to the server's feed.
-func (p page) act(field string, value any) { p.tell("action", map[string]any{field: value}) }
+func (p page) act(field string, value any) { p.send("action", map[string]any{field: value}) }
 
 func (p page) trigger(tally string) { p.act("trigger", tally) }
 

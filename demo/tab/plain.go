@@ -43,7 +43,7 @@ func (t *tab) hold(ctx context.Context, job, name string, opts locks.Options, wo
 func (t *tab) useDocument(ctx context.Context, mode locks.Mode, verb string) {
 	t.page.trigger("document/" + verb)
 	_ = t.hold(ctx, verb, t.names.document(), locks.Options{Mode: mode}, func(ctx context.Context) error {
-		_, err := t.api.call(ctx, "document/"+verb)
+		_, err := t.api.run(ctx, "document/"+verb)
 		return err
 	})
 }
@@ -51,7 +51,7 @@ func (t *tab) useDocument(ctx context.Context, mode locks.Mode, verb string) {
 func (t *tab) steal(ctx context.Context) {
 	_ = t.hold(ctx, "thief", t.names.orders(), locks.Options{Steal: true}, func(ctx context.Context) error {
 		defer sleep(ctx, theftTime)
-		// The arbiter cannot tell a leader that is cut off.
+		// The arbiter cannot reach a leader that is cut off, so tell it through a stored value.
 		return t.runner.Set(ctx, t.names.theft(), nil)
 	})
 }
@@ -62,12 +62,12 @@ func (t *tab) query(ctx context.Context) {
 		t.logEnd("query", err)
 		return
 	}
-	t.page.tell("snapshot", snapshot)
+	t.page.send("snapshot", snapshot)
 }
 
-// clientID finds what snapshots call this tab, which native locks do not tell.
+// clientID finds this tab's id in snapshots. Native locks show it only for a request, so it makes one.
 func (t *tab) clientID(ctx context.Context, tab string) (id string, err error) {
-	name := t.names.probe(tab)
+	name := t.names.clientID(tab)
 	err = t.locks.Request(ctx, name, locks.Options{}, func(ctx context.Context, _ locks.Lock) error {
 		snapshot, err := t.locks.Query(ctx)
 		for _, held := range snapshot.Held {

@@ -15,7 +15,7 @@ const retryDelay = time.Second
 
 var errCrash = errors.New("crashed before the marker was written")
 
-// reportIfMissing leaves a tab that opens with the report that the others show.
+// reportIfMissing runs when a tab opens. It makes no report if the other tabs already show one.
 func (t *tab) reportIfMissing(ctx context.Context, s settings.Settings, day string) {
 	if latest, _ := t.runner.Get(ctx, t.names.latestReport(day, s.Round)); latest.Value == nil {
 		t.report(ctx, s, day)
@@ -25,7 +25,7 @@ func (t *tab) reportIfMissing(ctx context.Context, s settings.Settings, day stri
 	t.page.log("report", "skipped", string(jobs.Done))
 }
 
-// report tries until there is a report. The day is fixed before, so that the lock,
+// report tries until there is a report. The caller fixes the day, so that the lock,
 // marker, key and body of every attempt agree on it.
 func (t *tab) report(ctx context.Context, s settings.Settings, day string) {
 	t.page.trigger("report/" + s.Experiment())

@@ -21,8 +21,8 @@ type scheduler struct {
 	watching, refreshing, polling loop
 }
 
-// runRound keeps the jobs in step with the settings and the date, and obeys commands.
-// A reset ends all of that, and runRound returns the command that brought it.
+// runRound keeps the jobs in step with the settings and the date, and runs commands.
+// On a reset it stops the jobs, and returns the command that carried the new settings.
 func (s *scheduler) runRound(ctx context.Context, c command) command {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -35,7 +35,7 @@ func (s *scheduler) runRound(ctx context.Context, c command) command {
 	for s.settings = c.settings; c.settings.Round == s.settings.Round; {
 		s.settings = c.settings
 		s.followDate(ctx)
-		s.obey(ctx, c.name)
+		s.runCommand(ctx, c.name)
 		s.refreshing.set(ctx, !s.settings.Paused, s.keepFresh)
 		s.polling.set(ctx, !s.settings.Paused && !s.stopped, s.poll)
 		select {
@@ -69,7 +69,7 @@ func (s *scheduler) publish() {
 	s.state.change(func() { s.state.day, s.state.stopped = s.day, s.stopped })
 }
 
-func (s *scheduler) obey(ctx context.Context, command string) {
+func (s *scheduler) runCommand(ctx context.Context, command string) {
 	switch command {
 	case "report":
 		go s.report(ctx, s.settings, s.day)

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// An activity is what a job is doing. Where runs overlap, the later in this list shows.
+// An activity is what a job is doing. If runs overlap, the page shows the activity that is later in this list.
 type activity int
 
 const (
@@ -20,7 +20,7 @@ const (
 
 var activityNames = map[activity]string{waiting: "waiting", leading: "leading", unlocked: "unlocked", holding: "holding", hung: "hung"}
 
-// state is what is true of this tab now. The page gets all of it after each change,
+// state is the current state of this tab. The page gets all of it after each change,
 // so a message that is lost leaves nothing wrong behind.
 type state struct {
 	page page
@@ -44,7 +44,7 @@ func (s *state) change(apply func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	apply()
-	s.page.tell("state", map[string]any{"doing": s.doing(), "answers": s.answers, "errors": s.errors, "day": s.day, "stopped": s.stopped})
+	s.page.send("state", map[string]any{"doing": s.doing(), "answers": s.answers, "errors": s.errors, "day": s.day, "stopped": s.stopped})
 }
 
 func (s *state) doing() map[string]string {
@@ -70,7 +70,7 @@ func (s *state) show(job string, value []byte) {
 	s.change(func() { s.answers[job], s.errors[job] = parseAnswer(value), "" })
 }
 
-// showError displays why a job failed, or with nil that it no longer does.
+// showError displays why a job failed. A nil error clears the message.
 func (s *state) showError(job string, err error) {
 	s.change(func() {
 		if delete(s.errors, job); err != nil {
@@ -79,7 +79,8 @@ func (s *state) showError(job string, err error) {
 	})
 }
 
-// moveLead records whether this tab has led since a time, unless it knows of a later change.
+// moveLead records that this tab gained or lost the lead at a time. A loss that is
+// older than the last known change is ignored.
 func (s *state) moveLead(at time.Time, here bool) {
 	s.change(func() {
 		if here || !at.Before(s.leadMoved) {

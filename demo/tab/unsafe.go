@@ -42,7 +42,7 @@ func (t *tab) refreshWithLockAroundFetch(ctx context.Context) error {
 		return nil
 	}
 	return t.hold(ctx, "cache", t.names.rate(), locks.Options{}, func(ctx context.Context) error {
-		rate, err := t.api.call(ctx, "cache/fetch")
+		rate, err := t.api.run(ctx, "cache/fetch")
 		if err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/evanw/esbuild/pkg/api"
 )
 
-// Files are the products of a build, by name.
+// Files are the output of a build, by name.
 type Files map[string][]byte
 
 // addHashed adds a file under a name that changes with its content.
@@ -24,7 +24,7 @@ func (f Files) addHashed(stem, ext string, data []byte) (name string) {
 	return name
 }
 
-// A Source is this module's, ready to build.
+// A Source is the source tree of this module, from which the files are built.
 type Source struct {
 	dir string
 	// TinyGo is the path of tools/tinygo's command, which makes the library's WASM

@@ -32,7 +32,7 @@ func (s Source) Demo(ctx context.Context) (Files, error) {
 	return files, err
 }
 
-// samples reads the code that the cards show, less a first line that only our build needs.
+// samples reads the code that the cards show, without a first line that only our build needs.
 func (s Source) samples() ([]byte, error) {
 	samples := map[string]map[string]string{}
 	for _, job := range []string{"report", "cache", "orders"} {

@@ -21,7 +21,7 @@ func (s Source) Library(ctx context.Context) (Files, error) {
 	return b.files, b.err
 }
 
-// A libraryBuild gathers files, and the errors on the way.
+// A libraryBuild collects the files and the errors of one build.
 type libraryBuild struct {
 	Source
 	files Files
@@ -55,7 +55,7 @@ func (s Source) library(ctx context.Context) (*libraryBuild, error) {
 	return b, nil
 }
 
-// addHashed adds a file, which later scripts know by a constant.
+// addHashed adds a file, and defines a constant with its name for the scripts built after it.
 func (b *libraryBuild) addHashed(constant, stem, ext string, data []byte) {
 	b.names[constant] = strconv.Quote("./" + b.files.addHashed(stem, ext, data))
 }

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// product matches the hashed files of any build. Nothing else is ever deleted.
-var product = regexp.MustCompile(`^((?:tabonce|runtime|worker|demo)-[0-9a-f]{12}\.\w+)(?:\.br|\.gz)?$`)
+// hashedFile matches the hashed files of any build. Nothing else is ever deleted.
+var hashedFile = regexp.MustCompile(`^((?:tabonce|runtime|worker|demo)-[0-9a-f]{12}\.\w+)(?:\.br|\.gz)?$`)
 
 // Write puts the files in dir, each beside its compressed forms, and removes
 // those of earlier builds. Brotli takes seconds for a WASM file: quick skips it.
@@ -24,7 +24,7 @@ func (f Files) Write(dir string, quick bool) error {
 	}
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
-		if m := product.FindStringSubmatch(entry.Name()); m != nil && f[m[1]] == nil {
+		if m := hashedFile.FindStringSubmatch(entry.Name()); m != nil && f[m[1]] == nil {
 			err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
 		}
 	}

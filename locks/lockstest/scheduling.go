@@ -13,122 +13,122 @@ import (
 	"github.com/tabonce/tabonce/locks"
 )
 
-func waitersAreGrantedInOrder(s *scene) {
-	var line []*call
-	for _, tab := range []*locks.Manager{s.a, s.c, s.b, s.a, s.b, s.c} {
-		line = append(line, s.ask(tab, exclusive))
+func waitersAreGrantedInOrder(f *fixture) {
+	var queue []*request
+	for _, tab := range []*locks.Manager{f.a, f.c, f.b, f.a, f.b, f.c} {
+		queue = append(queue, f.request(tab, exclusive))
 	}
-	for i, head := range line {
-		head.holds()
-		s.expect("X|" + strings.Repeat("X", len(line)-i-1))
-		for _, later := range line[i+1:] {
-			require.False(s, later.ran())
+	for i, head := range queue {
+		head.awaitGrant()
+		f.expect("X|" + strings.Repeat("X", len(queue)-i-1))
+		for _, later := range queue[i+1:] {
+			require.False(f, later.ran())
 		}
 		head.release()
 	}
-	s.expect("|")
+	f.expect("|")
 }
 
-func oneTabWaitsForItself(s *scene) {
-	first, second := s.ask(s.a, exclusive).holds(), s.ask(s.a, exclusive)
-	s.expect("X|X")
-	require.False(s, second.ran())
+func requestsOfOneTabExcludeEachOther(f *fixture) {
+	first, second := f.request(f.a, exclusive).awaitGrant(), f.request(f.a, exclusive)
+	f.expect("X|X")
+	require.False(f, second.ran())
 	first.release()
 	second.release()
 }
 
-func namesDoNotBlockEachOther(s *scene) {
-	s.ask(s.a, exclusive).holds()
-	s.ask(s.b, exclusive)
-	s.askFor(s.name+"2", s.b, exclusive).release()
-	s.expect("X|X")
+func namesDoNotBlockEachOther(f *fixture) {
+	f.request(f.a, exclusive).awaitGrant()
+	f.request(f.b, exclusive)
+	f.requestName(f.name+"2", f.b, exclusive).release()
+	f.expect("X|X")
 }
 
-func readersShareAndWritersWait(s *scene) {
-	first, second := s.ask(s.a, shared).holds(), s.ask(s.b, shared).holds()
-	assert.Equal(s, locks.Shared, first.lock.Mode)
-	writer := s.ask(s.c, exclusive)
-	s.expect("SS|X")
+func readersShareAndWritersWait(f *fixture) {
+	first, second := f.request(f.a, shared).awaitGrant(), f.request(f.b, shared).awaitGrant()
+	assert.Equal(f, locks.Shared, first.lock.Mode)
+	writer := f.request(f.c, exclusive)
+	f.expect("SS|X")
 	first.release()
-	s.expect("S|X")
-	require.False(s, writer.ran())
+	f.expect("S|X")
+	require.False(f, writer.ran())
 	second.release()
-	assert.Equal(s, locks.Exclusive, writer.holds().lock.Mode)
+	assert.Equal(f, locks.Exclusive, writer.awaitGrant().lock.Mode)
 }
 
-func readersDoNotOvertakeAWriter(s *scene) {
-	reader, writer := s.ask(s.a, shared), s.ask(s.b, exclusive)
-	second, third := s.ask(s.c, shared), s.ask(s.a, shared)
-	lastWriter, lastReader := s.ask(s.b, exclusive), s.ask(s.c, shared)
-	s.expect("S|XSSXS")
+func readersDoNotOvertakeAWriter(f *fixture) {
+	reader, writer := f.request(f.a, shared), f.request(f.b, exclusive)
+	second, third := f.request(f.c, shared), f.request(f.a, shared)
+	lastWriter, lastReader := f.request(f.b, exclusive), f.request(f.c, shared)
+	f.expect("S|XSSXS")
 	reader.release()
-	s.expect("X|SSXS")
+	f.expect("X|SSXS")
 	writer.release()
-	s.expect("SS|XS")
+	f.expect("SS|XS")
 	third.release()
 	second.release()
-	s.expect("X|S")
+	f.expect("X|S")
 	lastWriter.release()
 	lastReader.release()
 }
 
-func ifAvailableIsBusyExactlyWhenItWouldWait(s *scene) {
+func ifAvailableIsBusyExactlyWhenItWouldWait(f *fixture) {
 	busy := func(tab *locks.Manager, opts locks.Options) {
-		s.Helper()
-		require.ErrorIs(s, tab.Request(s.ctx, s.name, opts, s.forbidden), locks.ErrBusy)
+		f.Helper()
+		require.ErrorIs(f, tab.Request(f.ctx, f.name, opts, f.mustNotRun), locks.ErrBusy)
 	}
-	holder := s.ask(s.a, ifFree).holds()
-	busy(s.a, ifFree)
-	busy(s.b, ifFree)
-	busy(s.b, ifShareable)
-	s.expect("X|")
+	holder := f.request(f.a, ifFree).awaitGrant()
+	busy(f.a, ifFree)
+	busy(f.b, ifFree)
+	busy(f.b, ifShareable)
+	f.expect("X|")
 	holder.release()
 
-	s.ask(s.a, ifShareable).holds()
-	s.ask(s.b, ifShareable).release()
-	busy(s.b, ifFree)
-	s.ask(s.c, exclusive)
-	busy(s.b, ifShareable)
-	s.expect("S|X")
+	f.request(f.a, ifShareable).awaitGrant()
+	f.request(f.b, ifShareable).release()
+	busy(f.b, ifFree)
+	f.request(f.c, exclusive)
+	busy(f.b, ifShareable)
+	f.expect("S|X")
 }
 
-func stealDisplacesHoldersAndKeepsWaiters(s *scene) {
-	victims := []*call{s.ask(s.a, shared).holds(), s.ask(s.b, shared).holds()}
-	writer, reader := s.ask(s.b, exclusive), s.ask(s.a, shared)
-	thief := s.ask(s.c, steal).holds() // while the victims' functions still run
-	s.expect("X|XS")
+func stealDisplacesHoldersAndKeepsWaiters(f *fixture) {
+	victims := []*request{f.request(f.a, shared).awaitGrant(), f.request(f.b, shared).awaitGrant()}
+	writer, reader := f.request(f.b, exclusive), f.request(f.a, shared)
+	thief := f.request(f.c, steal).awaitGrant() // while the victims' functions still run
+	f.expect("X|XS")
 	for _, victim := range victims {
-		require.ErrorIs(s, victim.interruption(), locks.ErrStolen)
-		require.ErrorIs(s, victim.result(), locks.ErrStolen, "though its function returned nil")
+		require.ErrorIs(f, victim.awaitCancel(), locks.ErrStolen)
+		require.ErrorIs(f, victim.result(), locks.ErrStolen, "though its function returned nil")
 	}
-	s.expect("X|XS")
-	require.False(s, writer.ran())
+	f.expect("X|XS")
+	require.False(f, writer.ran())
 	thief.release()
 	writer.release()
 	reader.release()
 }
 
-func stealTakesAFreeLock(s *scene) {
-	thief := s.ask(s.a, steal).holds()
-	s.expect("X|")
+func stealTakesAFreeLock(f *fixture) {
+	thief := f.request(f.a, steal).awaitGrant()
+	f.expect("X|")
 	thief.release()
-	s.expect("|")
+	f.expect("|")
 }
 
-func aThiefCanBeRobbed(s *scene) {
-	first := s.ask(s.a, exclusive).holds()
-	second := s.ask(s.a, steal).holds()
-	third := s.ask(s.b, steal).holds()
-	waiter := s.ask(s.c, exclusive)
+func aStolenLockCanBeStolenAgain(f *fixture) {
+	first := f.request(f.a, exclusive).awaitGrant()
+	second := f.request(f.a, steal).awaitGrant()
+	third := f.request(f.b, steal).awaitGrant()
+	waiter := f.request(f.c, exclusive)
 	third.release()
 	waiter.release() // with both victims still running
-	for _, victim := range []*call{first, second} {
-		require.ErrorIs(s, victim.interruption(), locks.ErrStolen)
-		require.ErrorIs(s, victim.result(), locks.ErrStolen)
+	for _, victim := range []*request{first, second} {
+		require.ErrorIs(f, victim.awaitCancel(), locks.ErrStolen)
+		require.ErrorIs(f, victim.result(), locks.ErrStolen)
 	}
 }
 
-func contendingTabsNeverOverlap(s *scene) {
+func contendingTabsNeverOverlap(f *fixture) {
 	const rounds = 20
 	var readers, writers, writes atomic.Int32
 	use := func(_ context.Context, lock locks.Lock) error {
@@ -136,48 +136,48 @@ func contendingTabsNeverOverlap(s *scene) {
 			readers.Add(1)
 			defer readers.Add(-1)
 			runtime.Gosched()
-			assert.Zero(s, writers.Load())
+			assert.Zero(f, writers.Load())
 			return nil
 		}
-		assert.EqualValues(s, 1, writers.Add(1))
+		assert.EqualValues(f, 1, writers.Add(1))
 		defer writers.Add(-1)
 		seen := writes.Load()
-		_, err := s.a.Query(s.ctx) // leaves time for a wrong grant to arrive
-		assert.Zero(s, readers.Load())
+		_, err := f.a.Query(f.ctx) // leaves time for a wrong grant to arrive
+		assert.Zero(f, readers.Load())
 		writes.Store(seen + 1)
 		return err
 	}
 	var callers sync.WaitGroup
-	for _, tab := range []*locks.Manager{s.a, s.b, s.c} {
+	for _, tab := range []*locks.Manager{f.a, f.b, f.c} {
 		for _, opts := range []locks.Options{exclusive, shared} {
 			callers.Go(func() {
 				for range rounds {
-					assert.NoError(s, tab.Request(s.ctx, s.name, opts, use))
+					assert.NoError(f, tab.Request(f.ctx, f.name, opts, use))
 				}
 			})
 		}
 	}
 	callers.Wait()
-	assert.EqualValues(s, 3*rounds, writes.Load())
-	s.expect("|")
+	assert.EqualValues(f, 3*rounds, writes.Load())
+	f.expect("|")
 }
 
-func tokensGrow(s *scene) {
-	first := s.ask(s.a, exclusive)
+func tokensGrow(f *fixture) {
+	first := f.request(f.a, exclusive)
 	first.release()
-	reader, other := s.ask(s.b, shared).holds(), s.ask(s.c, shared).holds()
-	waiter := s.ask(s.b, exclusive)
-	thief := s.ask(s.a, steal)
+	reader, other := f.request(f.b, shared).awaitGrant(), f.request(f.c, shared).awaitGrant()
+	waiter := f.request(f.b, exclusive)
+	thief := f.request(f.a, steal)
 	thief.release()
 
 	var last uint64
-	for _, c := range []*call{first, reader, other, thief, waiter.holds()} {
-		if s.a.Kind() == locks.Native {
-			assert.Zero(s, c.lock.Token)
+	for _, r := range []*request{first, reader, other, thief, waiter.awaitGrant()} {
+		if f.a.Kind() == locks.Native {
+			assert.Zero(f, r.lock.Token)
 			continue
 		}
-		assert.Greater(s, c.lock.Token, last)
-		assert.Less(s, c.lock.Token, uint64(1<<53), "a JavaScript number must hold it")
-		last = c.lock.Token
+		assert.Greater(f, r.lock.Token, last)
+		assert.Less(f, r.lock.Token, uint64(1<<53), "a JavaScript number must hold it")
+		last = r.lock.Token
 	}
 }

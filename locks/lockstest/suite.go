@@ -2,7 +2,7 @@
 //
 // Memory is a back end for users' tests, with the scheduling of the real ones.
 // Run is the behaviour suite that every back end must pass. The browser's own
-// navigator.locks passes it too, which is what makes its expectations right.
+// navigator.locks passes it too, which shows that the suite expects the right things.
 package lockstest
 
 import (
@@ -18,19 +18,19 @@ import (
 //
 // Each subtest calls browser once, and opens its tabs with the function that
 // comes back. Those tabs must share locks. They may all be one page, and other
-// locks may exist in their scope: the suite keeps to names of its own.
+// locks may exist in their scope: the suite uses only names of its own.
 func Run(t *testing.T, browser func(t *testing.T) (openTab func() *locks.Manager)) {
 	t.Helper()
-	for _, behaviour := range []func(*scene){
+	for _, behaviour := range []func(*fixture){
 		waitersAreGrantedInOrder,
-		oneTabWaitsForItself,
+		requestsOfOneTabExcludeEachOther,
 		namesDoNotBlockEachOther,
 		readersShareAndWritersWait,
 		readersDoNotOvertakeAWriter,
 		ifAvailableIsBusyExactlyWhenItWouldWait,
 		stealDisplacesHoldersAndKeepsWaiters,
 		stealTakesAFreeLock,
-		aThiefCanBeRobbed,
+		aStolenLockCanBeStolenAgain,
 		contendingTabsNeverOverlap,
 		tokensGrow,
 
@@ -42,21 +42,21 @@ func Run(t *testing.T, browser func(t *testing.T) (openTab func() *locks.Manager
 		cancelledWriterLetsReadersIn,
 		cancelledHolderKeepsTheLock,
 		cancellationRacingAGrantLeaksNothing,
-		theftIsReportedBesideTheFunctionsError,
+		stealIsReportedWithTheFunctionsError,
 		waitingOnItselfIsADeadlock,
 		nestingThatCannotDeadlockWorks,
 
 		invalidRequestsNameTheReason,
 		namesInAnyScriptStayDistinct,
 		queryNamesEachRequestsClient,
-		callsKeepTheirOrder,
+		requestsAreQueuedInTheOrderMade,
 		releaseIsAnsweredOnce,
 	} {
-		t.Run(nameOf(behaviour), func(t *testing.T) { behaviour(newScene(t, browser(t))) })
+		t.Run(nameOf(behaviour), func(t *testing.T) { behaviour(newFixture(t, browser(t))) })
 	}
 }
 
-func nameOf(behaviour func(*scene)) string {
+func nameOf(behaviour func(*fixture)) string {
 	name := runtime.FuncForPC(reflect.ValueOf(behaviour).Pointer()).Name()
 	return name[strings.LastIndex(name, ".")+1:]
 }

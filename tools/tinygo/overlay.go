@@ -16,8 +16,8 @@ import (
 // uncompiled names large folders, which are quicker to link than to mirror.
 var uncompiled = []string{"cmd", "pkg", "test", "testdata"}
 
-// mirror makes dst a likeness of the folder src, out of links, with the Go files
-// under overlay added. What those declare replaces what src declares by that name.
+// mirror fills dst with links to the files of src, and adds the Go files under
+// overlay. Their declarations replace those of the same name in src.
 func mirror(dst, src, overlay string) error {
 	additions, err := os.ReadDir(overlay)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -48,7 +48,7 @@ func mirror(dst, src, overlay string) error {
 	for _, entry := range entries {
 		to, from := filepath.Join(dst, entry.Name()), filepath.Join(src, entry.Name())
 		switch {
-		case entry.IsDir() && !slices.Contains(uncompiled, entry.Name()): // TinyGo takes a link for a file
+		case entry.IsDir() && !slices.Contains(uncompiled, entry.Name()): // TinyGo would mistake a link to a folder for a file
 			err = errors.Join(err, mirror(to, from, filepath.Join(overlay, entry.Name())))
 		case len(replaced) > 0 && filepath.Ext(from) == ".go":
 			err = errors.Join(err, copyWithout(to, from, replaced))
@@ -79,7 +79,7 @@ type sourceFile struct {
 }
 
 type declaredName struct {
-	qualified      string // a method's has its receiver's type in front
+	qualified      string // for a method, the name with its receiver's type in front
 	offset, length int
 }
 

@@ -9,14 +9,14 @@ import react from "@vitejs/plugin-react";
 import { renderToString } from "react-dom/server";
 import * as vite from "vite";
 import { createBackEnd } from "../../examples/chat/server.js";
-import { freePort, origins, root, startFront, tempDir, waitFor } from "./harness/index.mjs";
-import { crash, setLifecycle, setUpRig, storedText } from "./helpers/rig.mjs";
+import { crash, setLifecycle, setUpFixture, storedText } from "./fixture/index.mjs";
+import { freePort, origins, root, startSite, tempDir, waitFor } from "./harness/index.mjs";
 import { example, installPackage, sh } from "./install/steps.mjs";
 
 // Or Vite's preview would set it to production, which turns off StrictMode and hot reloading.
 process.env.NODE_ENV = "development";
 
-const rig = setUpRig();
+const fixture = setUpFixture();
 const home = tempDir();
 const settings = { configFile: false, logLevel: "error", plugins: [react()] };
 const proxyTo = (port) => ({ target: `http://127.0.0.1:${port}`, ws: true });
@@ -55,7 +55,8 @@ async function addNote(tab, text) {
 }
 
 /** A route that lets the back end do its work, and keeps the answer from the page. */
-const unanswered = (done) => (req, res, pass) => pass(req, Object.assign(res, { writeHead: () => done() ?? sink }));
+const unanswered = (done) => (req, res, forward) =>
+  forward(req, Object.assign(res, { writeHead: () => done() ?? sink }));
 const sink = { on: () => sink, once: () => sink, emit() {}, write: () => true, end() {} };
 
 let built;
@@ -66,17 +67,17 @@ async function openApp(t, origin, backEndSettings) {
   await built;
   const backEnd = createBackEnd(backEndSettings);
   await once(backEnd.server.listen(0, "127.0.0.1"), "listening");
-  const proxy = { "/api": proxyTo(backEnd.server.address().port), "/tabonce/ws": proxyTo(rig.server.port) };
+  const proxy = { "/api": proxyTo(backEnd.server.address().port), "/tabonce/ws": proxyTo(fixture.server.port) };
   const preview = { host: "127.0.0.1", port: await freePort(), allowedHosts: true, proxy };
-  const site = await vite.preview({ configFile: false, logLevel: "silent", root: home, preview });
-  const front = await startFront(site.httpServer.address().port);
-  t.after(() => Promise.all([front.close(), site.close(), backEnd.server.close()]));
+  const app = await vite.preview({ configFile: false, logLevel: "silent", root: home, preview });
+  const site = await startSite(app.httpServer.address().port);
+  t.after(() => Promise.all([site.close(), app.close(), backEnd.server.close()]));
 
-  const tabs = await rig.tabs(t, front[origin], 3);
+  const tabs = await fixture.tabs(t, site[origin], 3);
   await submit(tabs[0], "user", "alice");
   await allShow(tabs, "socket is connected");
   const rotations = () => [...backEnd.refreshTokens.values()].filter((grant) => grant.usedWith).length;
-  return { ...backEnd, tabs, front, rotations, alice: backEnd.users.get("alice"), url: front[origin] };
+  return { ...backEnd, tabs, site, rotations, alice: backEnd.users.get("alice"), url: site[origin] };
 }
 
 for (const [backend, origin] of [
@@ -86,7 +87,7 @@ for (const [backend, origin] of [
   describe(`the example on ${backend} locks`, { concurrency: 2 }, () => {
     test("rotates a single-use token once, and outlasts a reload or an abort in mid-rotation", async (t) => {
       const lifetime = { expiresIn: 600 };
-      const { tabs, front, accessTokens, alice, rotations } = await openApp(t, origin, lifetime);
+      const { tabs, site, accessTokens, alice, rotations } = await openApp(t, origin, lifetime);
       // The outbox, the poll and the socket all meet the 401.
       const revoke = async (note) => {
         accessTokens.clear();
@@ -108,11 +109,11 @@ for (const [backend, origin] of [
       ];
       for (const [i, interrupt] of interruptions.entries()) {
         lifetime.expiresIn = i === 0 ? 600 : 2;
-        const rotated = new Promise((resolve) => (front.routes["/api/token"] = unanswered(resolve)));
+        const rotated = new Promise((resolve) => (site.routes["/api/token"] = unanswered(resolve)));
         await revoke("more");
         await rotated;
         lifetime.expiresIn = 600;
-        delete front.routes["/api/token"];
+        delete site.routes["/api/token"];
         await interrupt();
         await recovered(6 + 3 * i);
         if (i === 0) assert.equal(rotations(), 2);
@@ -126,14 +127,14 @@ for (const [backend, origin] of [
     });
 
     test("leaves nothing of a user who signs out while jobs are running, queued and frozen", async (t) => {
-      const { tabs, front, users, accessTokens, alice } = await openApp(t, origin);
+      const { tabs, site, users, accessTokens, alice } = await openApp(t, origin);
       await submit(tabs[1], "message", "secret message");
       await addNote(tabs[1], "secret note");
       await allShow(tabs, "secret note");
       await allShow(tabs, "secret message");
 
       const held = [];
-      front.routes["/api/token"] = (req, res, pass) => held.push(() => pass(req, res));
+      site.routes["/api/token"] = (req, res, forward) => held.push(() => forward(req, res));
       accessTokens.clear();
       await addNote(tabs[1], "secret, unsent");
       await waitFor("a rotation to begin", () => held.length);
@@ -147,7 +148,7 @@ for (const [backend, origin] of [
       await setLifecycle(tabs[1], "frozen");
       await tabs[0].$eval("#sign-out", (button) => button.click());
       await allShow([tabs[0], tabs[2]], "Sign in");
-      delete front.routes["/api/token"];
+      delete site.routes["/api/token"];
       for (const release of held) release();
       await setLifecycle(tabs[1], "active");
       await shows(tabs[1], "Sign in");
@@ -208,7 +209,7 @@ for (const [backend, origin] of [
         await submit(tabs[i % 2], "message", `sent ${i}`);
       }
       await closing;
-      tabs.push(await rig.tab(t, url));
+      tabs.push(await fixture.tab(t, url));
       await allShow(tabs, "sent 18");
       await allShow(tabs, "sent 19");
       clearInterval(stream);
@@ -228,8 +229,8 @@ for (const [backend, origin] of [
     });
 
     test("delivers notes written offline once and in order, through reloads and a crash", async (t) => {
-      const { tabs, front, alice, url } = await openApp(t, origin);
-      front.routes["/api/notes"] = (_, res) => res.destroy();
+      const { tabs, site, alice, url } = await openApp(t, origin);
+      site.routes["/api/notes"] = (_, res) => res.destroy();
       const written = Array.from({ length: 9 }, (_, i) => `note ${i}`);
       for (const [i, text] of written.entries()) {
         await addNote(tabs[i % 3], text);
@@ -239,12 +240,12 @@ for (const [backend, origin] of [
       await addNote(tabs[0], "last");
       assert.deepEqual(alice.notes, []);
 
-      front.routes["/api/notes"] = unanswered(() => {});
+      site.routes["/api/notes"] = unanswered(() => {});
       for (const tab of tabs) await tab.evaluate(() => dispatchEvent(new Event("online")));
       await waitFor("the first note to arrive", () => alice.notes.length);
       await Promise.all(tabs.map(crash));
-      delete front.routes["/api/notes"];
-      const next = await rig.tab(t, url);
+      delete site.routes["/api/notes"];
+      const next = await fixture.tab(t, url);
       await shows(next, "last");
       assert.deepEqual(await list(next, "notes"), [...written, "last"]);
     });
@@ -269,9 +270,9 @@ describe("the hooks", () => {
 
   test("render on a server, and follow the library under StrictMode and hot reloading", async (t) => {
     assert.match(await (await fetch(url)).text(), /one: undefined false false undefined/);
-    const a = await rig.tab(t, url);
+    const a = await fixture.tab(t, url);
     await shows(a, "one: undefined true true undefined");
-    const b = await rig.tab(t, url);
+    const b = await fixture.tab(t, url);
     await a.evaluate(() => void tabonce.serve("service", () => {}) ?? tabonce.set("one", 1));
     await shows(a, "one: 1 true true true");
     await shows(b, "one: 1 false false false");

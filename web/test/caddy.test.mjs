@@ -1,4 +1,4 @@
-// The tests behind Caddy mean something only while it does what this one checks.
+// Other tests rely on Caddy closing WebSockets when it reloads. This one checks that it still does.
 
 import assert from "node:assert/strict";
 import { once } from "node:events";

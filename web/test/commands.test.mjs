@@ -1,4 +1,4 @@
-// devserver and arbiter as someone at a terminal meets them.
+// The devserver and arbiter commands: their flags, messages and signals.
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
@@ -16,8 +16,8 @@ import {
   launchChromium,
   openTab,
   startArbiter,
-  startFront,
   startServer,
+  startSite,
   tempDir,
   waitFor,
 } from "./harness/index.mjs";
@@ -114,8 +114,8 @@ test("the download stays within its budget", async (t) => {
 test("arbiter takes variables, lets flags override them, and counts what a listed origin does", async (t) => {
   const [port, metrics] = [await freePort(), await freePort()];
   const body = `<script src="http://other.test:${port}/tabonce/tabonce.js"></script>`;
-  const [listed, unlisted] = await Promise.all([1, 2].map(() => startFront(port, { "/": { body } })));
-  for (const front of [listed, unlisted]) t.after(front.close);
+  const [listed, unlisted] = await Promise.all([1, 2].map(() => startSite(port, { "/": { body } })));
+  for (const site of [listed, unlisted]) t.after(site.close);
   const env = { TABONCE_METRICS: metrics, TABONCE_ORIGINS: unlisted.insecure, TABONCE_LOG_JSON: "true" };
   const arbiter = await running(
     t,
@@ -123,8 +123,8 @@ test("arbiter takes variables, lets flags override them, and counts what a liste
   );
   const browser = await launchChromium();
   t.after(() => browser.close());
-  const request = async (front) =>
-    (await openTab(browser, front.insecure)).evaluate(() =>
+  const request = async (site) =>
+    (await openTab(browser, site.insecure)).evaluate(() =>
       navigator.locks.request("private", () => "ran").catch(String),
     );
   assert.equal(await request(listed), "ran");

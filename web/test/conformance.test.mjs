@@ -1,17 +1,17 @@
-// One suite and one set of random plays, on native locks and on the polyfill. Native is the oracle.
+// The conformance suite and the differential test, on native locks and on both fallbacks. Native locks are the reference.
 
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
-import { engines, openTab, startFront, startServer } from "./harness/index.mjs";
+import { engines, openTab, startServer, startSite } from "./harness/index.mjs";
 
 let server;
-let front;
+let site;
 let otherPort;
 before(async () => {
   server = await startServer({ pages: import.meta.dirname });
-  [front, otherPort] = await Promise.all([startFront(server.port), startFront(server.port)]);
+  [site, otherPort] = await Promise.all([startSite(server.port), startSite(server.port)]);
 });
-after(() => Promise.all([server.stop(), front.close(), otherPort.close()]));
+after(() => Promise.all([server.stop(), site.close(), otherPort.close()]));
 
 const origins = { "native locks": "secure", "the arbiter": "insecure", "the local fallback": "local" };
 
@@ -45,7 +45,7 @@ for (const [name, launch] of Object.entries(engines)) {
 
     async function open(t, origin) {
       const native = origin === "secure";
-      const tab = await openTab(browser, `${server[origin] ?? front[origin]}/conformance/page.html`);
+      const tab = await openTab(browser, `${server[origin] ?? site[origin]}/conformance/page.html`);
       t.after(() => tab.close());
       const facts = await tab.evaluate(() => [
         isSecureContext,
@@ -66,17 +66,17 @@ for (const [name, launch] of Object.entries(engines)) {
       }
     }
 
-    // SEED=n plays that seed alone, and SEEDS=n plays more of them.
-    test("random plays leave the same trace on native locks and on each fallback", async (t) => {
+    // SEED=n runs that seed alone, and SEEDS=n runs more of them.
+    test("random sequences of calls leave the same trace on native locks and on each fallback", async (t) => {
       const tabs = [];
       for (const origin of Object.values(origins)) tabs.push(await open(t, origin));
       const { SEED, SEEDS = 12 } = process.env;
       const seeds = SEED ? [Number(SEED)] : Array.from({ length: SEEDS }, (_, i) => i + 1);
-      const play = async (...args) => (await import("./play.js")).play(...args);
+      const run = async (...args) => (await import("./differential.js")).runSequence(...args);
       let seen = "";
       for (const seed of seeds) {
         const [native, ...fallbacks] = await Promise.all(
-          tabs.map((tab) => tab.evaluate(play, seed, 60, name === "chromium")),
+          tabs.map((tab) => tab.evaluate(run, seed, 60, name === "chromium")),
         );
         await t.test(`seed ${seed}`, () => assert.deepEqual(fallbacks, [native, native]));
         seen += JSON.stringify(native);
@@ -84,7 +84,7 @@ for (const [name, launch] of Object.entries(engines)) {
       for (const outcome of SEED
         ? []
         : ["with null", "value of", "thrown by", "abort of", "AbortError", "NotSupportedError"]) {
-        assert.ok(seen.includes(outcome), `no play had the outcome "${outcome}"`);
+        assert.ok(seen.includes(outcome), `no sequence had the outcome "${outcome}"`);
       }
     });
   });

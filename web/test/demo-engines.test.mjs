@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { visit } from "./demo/visit.mjs";
+import { openDemo } from "./demo/driver.mjs";
 import { launchFirefox, launchWebKit, startServer, waitFor } from "./harness/index.mjs";
 
 const backEnds = { secure: "native", insecure: "arbiter" };
@@ -15,7 +15,7 @@ describe("three demo tabs make one report and have one poller, who is replaced",
 
       for (const [origin, backEnd] of Object.entries(backEnds)) {
         await t.test(`at the ${origin} origin`, async (t) => {
-          const demo = await visit(browser, server, server[origin], 3);
+          const demo = await openDemo(browser, server, server[origin], 3);
           t.after(demo.close);
           assert.equal(await demo.backend(), backEnd);
           await demo.loaded();

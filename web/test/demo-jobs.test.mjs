@@ -2,9 +2,9 @@
 
 import { after, before, describe } from "node:test";
 import { testCounts } from "./demo/counts.mjs";
+import { openDemo } from "./demo/driver.mjs";
 import { testPoller } from "./demo/poller.mjs";
 import { testReport } from "./demo/report.mjs";
-import { visit } from "./demo/visit.mjs";
 import { launchChromium, startServer } from "./harness/index.mjs";
 
 const addresses = {
@@ -32,14 +32,14 @@ describe("the demo", { concurrency: 4 }, () => {
   for (const { name, tests, tabs, backends } of suites) {
     for (const backend of backends) {
       describe(`${backend}: ${name}`, { concurrency: false }, () => {
-        const stage = { backend };
+        const suite = { backend };
         before(async () => {
-          stage.server = await startServer({ lease: 6000 });
+          suite.server = await startServer({ lease: 6000 });
           const profile = await browser.createBrowserContext();
-          stage.demo = await visit(profile, stage.server, addresses[backend](stage.server), tabs);
+          suite.demo = await openDemo(profile, suite.server, addresses[backend](suite.server), tabs);
         });
-        after(() => Promise.all([stage.demo?.close(), stage.server?.stop()]));
-        tests(stage);
+        after(() => Promise.all([suite.demo?.close(), suite.server?.stop()]));
+        tests(suite);
       });
     }
   }

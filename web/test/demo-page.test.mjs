@@ -1,10 +1,10 @@
-// The demo as a page: who shares what, and how it looks and behaves.
+// The demo's page: which tabs share jobs, and its controls, layout and accessibility.
 
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 import axe from "axe-core";
-import { activities, joined, visit } from "./demo/visit.mjs";
-import { launchChromium, openTab, sleep, startFront, startServer, waitFor } from "./harness/index.mjs";
+import { activities, joined, openDemo } from "./demo/driver.mjs";
+import { launchChromium, openTab, sleep, startServer, startSite, waitFor } from "./harness/index.mjs";
 
 let server, browser;
 before(async () => {
@@ -13,7 +13,7 @@ before(async () => {
 after(() => Promise.all([browser.close(), server.stop()]));
 
 async function open(t, url, count = 1, { profile = browser, prepare } = {}) {
-  const demo = await visit(profile, server, url, count, prepare);
+  const demo = await openDemo(profile, server, url, count, prepare);
   t.after(demo.close);
   await demo.loaded();
   return demo;
@@ -106,7 +106,7 @@ test("on a phone the timeline is in sight of each button, and its marks are whol
   const demo = await open(t, `${server.secure}/?user=marks`);
   const [tab] = demo.tabs;
   await tab.setViewport({ width: 340, height: 700 });
-  for (let i = 0; i < 5; i++) await demo.endings("report", 1, () => demo.click("[data-all=report]"));
+  for (let i = 0; i < 5; i++) await demo.eventsOfRuns("report", 1, () => demo.click("[data-all=report]"));
   await demo.logged("orders", "completed", undefined, Date.now());
   const faults = await tab.evaluate(() => {
     const box = (element) => element.getBoundingClientRect();
@@ -133,7 +133,7 @@ test("on a phone the timeline is in sight of each button, and its marks are whol
 test("one control switches all tabs, matches the back end after Back, and explains a refusal", async (t) => {
   const profile = await browser.createBrowserContext();
   t.after(() => profile.close());
-  const demo = await visit(profile, server, server.secure, 2);
+  const demo = await openDemo(profile, server, server.secure, 2);
   const [other, tab] = demo.tabs;
   const uses = (tab, backend, kind = backend) =>
     waitFor(`a tab on ${backend}`, async () => {
@@ -170,7 +170,7 @@ test("it keeps to its origin and its policy, shows text as text, and stays bound
       const detail = `${markup} ${round}.${i}`;
       await tab.evaluate((detail) => {
         for (let n = 0; n < 100; n++)
-          demo.tell(JSON.stringify({ action: { event: { job: "cache", kind: "failed", detail } } }));
+          demo.send(JSON.stringify({ action: { event: { job: "cache", kind: "failed", detail } } }));
       }, detail);
       await waitFor("the events to show", async () => (await demo.text("#log")).split(detail).length > 90);
     }
@@ -215,15 +215,15 @@ test("the JavaScript on the cards does each job once", async (t) => {
   let answers = 0;
   const count = (_, response) => response.end(`${++answers}`);
   const reports = `/api/reports/${new Date().toISOString().slice(0, 10)}`;
-  const front = await startFront(server.port, {
+  const site = await startSite(server.port, {
     "/": { body: '<script src="/tabonce/tabonce.js"></script>' },
     "/pasted.js": { type: "text/javascript", body: samples.filter((_, i) => i % 2 === 0).join("\n") },
     [reports]: count,
     "/api/rate": count,
     "/api/orders": count,
   });
-  t.after(front.close);
-  const tabs = [await openTab(browser, front.insecure), await openTab(browser, front.insecure)];
+  t.after(site.close);
+  const tabs = [await openTab(browser, site.insecure), await openTab(browser, site.insecure)];
   t.after(() => Promise.all(tabs.map((tab) => tab.close())));
   const run = async () => {
     const { dailyReport, rate, pollOrders, watchOrders, pollNow } = await import("/pasted.js");
@@ -235,7 +235,7 @@ test("the JavaScript on the cards does each job once", async (t) => {
   const [first, second] = await Promise.all(tabs.map((tab) => tab.evaluate(run)));
   assert.deepEqual(first.slice(0, 2), second.slice(0, 2));
   assert.ok([...first, ...second].every(Number.isInteger));
-  assert.deepEqual(front.requests.filter((path) => path === reports || path === "/api/rate").sort(), [
+  assert.deepEqual(site.requests.filter((path) => path === reports || path === "/api/rate").sort(), [
     "/api/rate",
     reports,
   ]);

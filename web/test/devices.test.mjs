@@ -9,7 +9,7 @@ const { waitFor } = harness;
 const bare = '<link rel="icon" href="data:,"><script src="/tabonce/tabonce.js"></script><output>following</output>';
 const leaders = { JavaScript: "/", Go: "/go" };
 
-let browser, server, front;
+let browser, server, site;
 before(async () => {
   const [command, wasm, port] = await Promise.all([
     harness.buildGo("./examples/devices"),
@@ -25,18 +25,18 @@ before(async () => {
     join(harness.root, "internal/command/site/built/library"),
   ];
   server = await harness.startProcess(command, flags, { url: `http://127.0.0.1:${port}/` });
-  front = await harness.startFront(port, {
+  site = await harness.startSite(port, {
     "/bare": { body: bare },
     "/go": { body: `${bare}<script>tabonce.run("/leader.wasm")</script>` },
     "/leader.wasm": { type: "application/wasm", body: readFileSync(wasm) },
   });
   browser = await harness.launchChromium();
 });
-after(() => Promise.all([browser?.close(), front?.close(), server?.stop()]));
+after(() => Promise.all([browser?.close(), site?.close(), server?.stop()]));
 
 /** Opens a page where native locks exist, in a new profile that is signed in as user, if there is one. */
 async function device(t, user, path = "/bare") {
-  const [context, proxy] = await Promise.all([browser.createBrowserContext(), harness.startProxy(front.port)]);
+  const [context, proxy] = await Promise.all([browser.createBrowserContext(), harness.startProxy(site.port)]);
   t.after(() => Promise.all([context.close(), proxy.close()]));
   const page = await harness.openTab(context, `${proxy.secure}/bare`);
   if (user)

@@ -1,12 +1,12 @@
-// Each browser call that Go makes and that may throw. The small build has no recover, and must live through them too.
+// Each browser call that Go makes and that may throw. The small build has no recover, and must survive them too.
 
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { loader, page, setUpRig } from "./helpers/rig.mjs";
+import { loader, page, setUpFixture } from "./fixture/index.mjs";
 
-const rig = setUpRig();
+const fixture = setUpFixture();
 
-/** Makes a method, getter or constructor throw until mend() is called. It runs in the page. */
+/** Makes a method, getter or constructor throw until restore() is called. It runs in the page. */
 function breakCall(path, thrown) {
   const [type, member] = path.split(".");
   const [owner, key] = member ? [self[type].prototype, member] : [self, type];
@@ -17,7 +17,7 @@ function breakCall(path, thrown) {
     throw { exception: new DOMException("on purpose", "UnknownError"), text: "on purpose", bigint: 1n }[thrown];
   }
   Object.defineProperty(owner, key, { configurable: true, ...(original.get ? { get: fail } : { value: fail }) });
-  self.mend = () => void Object.defineProperty(owner, key, original);
+  self.restore = () => void Object.defineProperty(owner, key, original);
 }
 
 /** Goes through the calls for locks and storage, and gives the name of the first error. */
@@ -64,10 +64,10 @@ describe("an exception becomes an error, and the library lives on", { concurrenc
   for (const [call, origin, error, thrown] of cases) {
     test(`${call} throws ${thrown} on the ${origin} origin`, async (t) => {
       const setUp = `<script>(${breakCall})("${call}", "${thrown}")</script>`;
-      const site = await rig.site(t, { "/": page(setUp + loader) });
-      const tab = await rig.tab(t, site[origin]);
+      const site = await fixture.site(t, { "/": page(setUp + loader) });
+      const tab = await fixture.tab(t, site[origin]);
       assert.equal(await tab.evaluate(useEverything, "first"), error);
-      await tab.evaluate(() => until(() => throws > 0).then(mend));
+      await tab.evaluate(() => until(() => throws > 0).then(restore));
       assert.equal(await tab.evaluate(useEverything, "second"), "no error");
       assert.equal(site.requests.filter((path) => path.endsWith(".wasm")).length, 1);
       assert.deepEqual(
@@ -78,15 +78,15 @@ describe("an exception becomes an error, and the library lives on", { concurrenc
   }
 });
 
-test("so does one from a call that is seldom made", async (t) => {
+test("an exception from a rarely used browser call becomes an error too", async (t) => {
   for (const [calls, origin, routes, error] of [
     [["IDBObjectStore.put", "IDBTransaction.abort"], "secure", {}, "StorageError"],
     [["IDBDatabase.createObjectStore"], "secure", {}, "StorageError"],
     [["URL"], "insecure", {}, "UnavailableError"],
-    [["fetch"], "insecure", { "/tabonce/ws": { status: 404 } }, "AbortError"], // the call waits on, for an arbiter that may only be down,
+    [["fetch"], "insecure", { "/tabonce/ws": { status: 404 } }, "AbortError"], // the request keeps waiting, since the arbiter may only be down
   ]) {
-    const tab = await rig.tab(t, (await rig.site(t, routes))[origin]);
-    // The loader needs URL and fetch too, so they break only once it has done.
+    const tab = await fixture.tab(t, (await fixture.site(t, routes))[origin]);
+    // The loader needs URL and fetch too, so they are broken only after the download.
     await tab.evaluate(() => {
       const { instantiate } = WebAssembly;
       WebAssembly.instantiate = (...args) => gated("start")().then(() => instantiate(...args));

@@ -4,18 +4,18 @@ import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
+import { loader, page, pending, script, setUpFixture } from "./fixture/index.mjs";
 import { root, waitFor } from "./harness/index.mjs";
-import { loader, page, pending, script, setUpRig } from "./helpers/rig.mjs";
 
-const rig = setUpRig();
+const fixture = setUpFixture();
 const published = async (file) => script(await readFile(join(root, "node_modules", file)));
 
 test("broadcast-channel elects one leader, and another when that one resigns or closes", async (t) => {
-  const site = await rig.site(t, {
+  const site = await fixture.site(t, {
     "/": page(`${loader}<script src="/library.js"></script>`),
     "/library.js": await published("broadcast-channel/dist/lib/browser.min.js"),
   });
-  let tabs = await rig.tabs(t, site.insecure, 3);
+  let tabs = await fixture.tabs(t, site.insecure, 3);
   for (const tab of tabs) {
     await tab.evaluate(() => {
       globalThis.elector = createLeaderElection(new BroadcastChannel2("election"));
@@ -43,8 +43,8 @@ test("Supabase's navigatorLock", async (t) => {
   for (const name of ["locks", "helpers", "constants", "errors", "base64url", "version"]) {
     routes[`/auth/${name}`] = await published(`${folder}/${name}.js`);
   }
-  const site = await rig.site(t, routes);
-  const [a, b] = await rig.tabs(t, site.insecure, 2);
+  const site = await fixture.site(t, routes);
+  const [a, b] = await fixture.tabs(t, site.insecure, 2);
   for (const tab of [a, b]) await tab.evaluate(async () => void Object.assign(globalThis, await import("/auth/locks")));
   const holdInA = (name, timeout) =>
     a.evaluate(

@@ -13,7 +13,7 @@ import {
   openProfile,
   profileOf,
   serve,
-} from "./faults/stage.mjs";
+} from "./faults/index.mjs";
 import { engines, launchChromium, launchFirefox, sleep } from "./harness/index.mjs";
 
 let brief, endless;
@@ -59,7 +59,7 @@ function testTheCache(backEnd, open) {
     await goBack(leader);
     assert.equal((await leader.until("pageshow", 2)).detail, true, "the page was not restored");
     await follower.untilWaiting();
-    assert.deepEqual(await leader.story(), ["leading", "stopped"]);
+    assert.deepEqual(await leader.history(), ["leading", "stopped"]);
     await follower.page.close();
     await leader.until("leading", 2);
   });
@@ -117,7 +117,7 @@ for (const [engine, launch] of Object.entries(engines)) {
       await last.until("greeted");
       await close(first);
       await sleep(LEASE);
-      assert.deepEqual(await waiter.story(), []);
+      assert.deepEqual(await waiter.history(), []);
       await close(last);
       await waiter.until("granted");
     });
@@ -127,7 +127,7 @@ for (const [engine, launch] of Object.entries(engines)) {
       for (const [how, { hold, end }] of Object.entries(endings)) {
         test(`on ${backEnd} locks, the waiter runs when the holder ${how}`, async (t) => {
           const [holder, waiter] = await (await openProfile(t, browser, endless, backEnd)).holderAndWaiter(hold);
-          assert.deepEqual(await waiter.story(), []);
+          assert.deepEqual(await waiter.history(), []);
           await end(holder);
           await waiter.until("granted");
         });

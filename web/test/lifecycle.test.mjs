@@ -1,4 +1,4 @@
-// The lifecycle that only one engine has, or only its driver can stage. lifecycle-engines.test.mjs has the rest.
+// Freezing, crashes and timer throttling, which only Chromium's driver can cause. lifecycle-engines.test.mjs has the rest.
 
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
@@ -11,7 +11,7 @@ import {
   leaveForTheCache,
   openProfile,
   serve,
-} from "./faults/stage.mjs";
+} from "./faults/index.mjs";
 import { launchChromium, sleep, waitFor } from "./harness/index.mjs";
 
 let chromium, brief, endless;
@@ -21,12 +21,12 @@ before(async () => {
 after(() => Promise.all([chromium?.close(), brief?.stop(), endless?.stop()]));
 
 for (const backEnd of BACK_ENDS) {
-  describe(`a holder goes, on ${backEnd} locks`, { concurrency: 2 }, () => {
+  describe(`a holder is gone or suspended, on ${backEnd} locks`, { concurrency: 2 }, () => {
     const open = (t) => openProfile(t, chromium, endless, backEnd);
 
     test("the waiter runs when the holder crashes", async (t) => {
       const [holder, waiter] = await (await open(t)).holderAndWaiter();
-      assert.deepEqual(await waiter.story(), []);
+      assert.deepEqual(await waiter.history(), []);
       await Promise.all([
         new Promise((crashed) => holder.page.once("error", crashed)),
         holder.page.goto("chrome://crash").catch(() => {}),
@@ -41,7 +41,7 @@ for (const backEnd of BACK_ENDS) {
       await leader.lifecycle("active");
       await leader.until("resume");
       await follower.untilWaiting();
-      assert.deepEqual(await leader.story(), ["leading", "stopped"]);
+      assert.deepEqual(await leader.history(), ["leading", "stopped"]);
       assert.ok((await leader.until("stopped")).at <= tookOver.at);
       await follower.page.close();
       await leader.until("leading", 2);
@@ -52,7 +52,7 @@ for (const backEnd of BACK_ENDS) {
     if (backEnd !== "native")
       Object.assign(cached, { "a plain hold": ["hold"], "a plain hold in its worker": ["inWorker", "hold"] });
     for (const [what, hold] of Object.entries(cached)) {
-      test(`a cached page with ${what} makes way, and never goes on`, async (t) => {
+      test(`a cached page with ${what} gives up its lock, and does not run again`, async (t) => {
         const [holder, waiter] = await (await openProfile(t, chromium, brief, backEnd)).holderAndWaiter(hold);
         await waiter.act("hearWorkers");
         const lastTick = async () =>
@@ -70,7 +70,7 @@ for (const backEnd of BACK_ENDS) {
   });
 }
 
-describe("a holder lives on", { concurrency: true }, () => {
+describe("a holder is frozen", { concurrency: true }, () => {
   for (const backEnd of BACK_ENDS) {
     test(`frozen for three leases, it keeps its ${backEnd} lock`, async (t) => {
       const [holder, waiter] = await (await openProfile(t, chromium, brief, backEnd)).holderAndWaiter();
@@ -93,7 +93,7 @@ describe("a holder lives on", { concurrency: true }, () => {
       await holder.lifecycle("active");
       await holder.until("resume");
       await sleep(LEASE);
-      assert.deepEqual([await holder.story(), await waiter.story()], [["granted"], []]);
+      assert.deepEqual([await holder.history(), await waiter.history()], [["granted"], []]);
     });
   }
 });
@@ -119,7 +119,7 @@ describe("timers are throttled to one a minute", { concurrency: true }, () => {
 
       const quietFor = async () => Date.now() - (await hidden.notes("timer")).at(-1).at;
       await waitFor("three leases without a timer", async () => (await quietFor()) > 3 * LEASE);
-      assert.deepEqual([await hidden.story(), await visible.story()], [["leading"], []]);
+      assert.deepEqual([await hidden.history(), await visible.history()], [["leading"], []]);
       const takeover = await visible.until("polled");
       assert.ok((await hidden.notes("polled")).every((poll) => poll.at <= takeover.at));
       await visible.until("polled", (await visible.notes("polled")).length + 2);

@@ -1,15 +1,15 @@
-// How the library arrives in a page, and what happens when it cannot.
+// How the library is loaded into a page, and what happens when loading fails.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { loader, page, script, setUpFixture } from "./fixture/index.mjs";
 import { startServer, tempDir, waitFor } from "./harness/index.mjs";
-import { loader, page, script, setUpRig } from "./helpers/rig.mjs";
 
-const rig = setUpRig();
-const source = async (name) => (await fetch(`http://127.0.0.1:${rig.server.port}/tabonce/${name}`)).text();
+const fixture = setUpFixture();
+const source = async (name) => (await fetch(`http://127.0.0.1:${fixture.server.port}/tabonce/${name}`)).text();
 const hashed = async (pattern) => `/tabonce/${(await source("tabonce.js")).match(pattern)[0]}`;
 const wasmPath = () => hashed(/tabonce-\w+\.wasm/);
 const runtimePath = () => hashed(/runtime-\w+\.js/);
@@ -32,8 +32,8 @@ test("importing the module on a server does nothing", async () => {
 });
 
 test("native locks are left alone, and nothing more is fetched until a helper is used", async (t) => {
-  const site = await rig.site(t, { "/": page(`<script>const before = navigator.locks.request</script>${loader}`) });
-  const tab = await rig.tab(t, site.secure);
+  const site = await fixture.site(t, { "/": page(`<script>const before = navigator.locks.request</script>${loader}`) });
+  const tab = await fixture.tab(t, site.secure);
   assert.equal(await tab.evaluate(() => navigator.locks.request === before), true);
   assert.deepEqual(await tab.evaluate(lock), { value: "ran" });
   assert.deepEqual(fetched(site), ["/tabonce/tabonce.js"]);
@@ -43,13 +43,13 @@ test("native locks are left alone, and nothing more is fetched until a helper is
 
 test("the polyfill is there at once, and fetches both its files together on first need", async (t) => {
   const held = [];
-  const holdBack = (req, res, pass) => held.push(() => pass(req, res));
-  const site = await rig.site(t, {
+  const holdBack = (req, res, forward) => held.push(() => forward(req, res));
+  const site = await fixture.site(t, {
     "/": page(`${loader}<script>const atOnce = typeof navigator.locks.request</script>`),
     [await wasmPath()]: holdBack,
     [await runtimePath()]: holdBack,
   });
-  const tab = await rig.tab(t, site.insecure);
+  const tab = await fixture.tab(t, site.insecure);
   assert.equal(await tab.evaluate(() => atOnce), "function");
   assert.deepEqual(fetched(site), ["/tabonce/tabonce.js"]);
 
@@ -65,13 +65,13 @@ test("the polyfill is there at once, and fetches both its files together on firs
   });
   assert.deepEqual(aborts, ["mine", "mine"]);
   await waitFor("both downloads to start", () => held.length === 2);
-  for (const pass of held) pass();
+  for (const release of held) release();
   const [{ held: holders, pending }] = await tab.evaluate(() => rest);
   assert.deepEqual([holders.length, pending.length, await tab.evaluate(() => order)], [1, 1, [1, 3, 4]]);
 });
 
 test("a helper reads its options when it is called, not when the download ends", async (t) => {
-  const tab = await rig.tab(t, (await rig.site(t)).secure);
+  const tab = await fixture.tab(t, (await fixture.site(t)).secure);
   const ran = await tab.evaluate(async () => {
     const options = { maxAge: 60_000 };
     const calls = [1, 2].map(() => tabonce.refresh("key", options, () => {}));
@@ -81,10 +81,10 @@ test("a helper reads its options when it is called, not when the download ends",
   assert.deepEqual(ran.sort(), [false, true]);
 });
 
-test("a feed that cannot start tries again at least once a minute", async (t) => {
-  const tab = await rig.tab(
+test("a watch that cannot start tries again at least once a minute", async (t) => {
+  const tab = await fixture.tab(
     t,
-    (await rig.site(t, { "/": page(`<script>delete self.WebAssembly</script>${loader}`) })).secure,
+    (await fixture.site(t, { "/": page(`<script>delete self.WebAssembly</script>${loader}`) })).secure,
   );
   const delays = await tab.evaluate(() => {
     const delays = [];
@@ -96,12 +96,12 @@ test("a feed that cannot start tries again at least once a minute", async (t) =>
 });
 
 test("loading twice is harmless, and a page's own names are safe", async (t) => {
-  const site = await rig.site(t, {
+  const site = await fixture.site(t, {
     "/": page(`<div id="fs"></div><div id="process"></div><div id="tabonce"></div>
       <script>var Lock = "mine"; const before = Object.getOwnPropertyNames(self)</script>
       ${loader}<script>const first = [tabonce, navigator.locks]</script>${loader}`),
   });
-  const tab = await rig.tab(t, site.insecure);
+  const tab = await fixture.tab(t, site.insecure);
   assert.deepEqual(await tab.evaluate(lock), { value: "ran" });
   const facts = await tab.evaluate(async () => ({
     same: [
@@ -125,9 +125,9 @@ test("helpers work in a page that has replaced Promise, as zone.js and Bluebird 
     #own;
     then(...handlers) { return this.#own ?? super.then(...handlers); }
   }`;
-  const site = await rig.site(t, { "/": page(`<script>${replace}</script>${loader}`) });
+  const site = await fixture.site(t, { "/": page(`<script>${replace}</script>${loader}`) });
   for (const origin of [site.secure, site.insecure]) {
-    const tab = await rig.tab(t, origin);
+    const tab = await fixture.tab(t, origin);
     const result = await tab.evaluate(async () => await outcome(tabonce.ifFree("name", () => "ran")));
     assert.deepEqual(result, { value: { ran: true, value: "ran" } });
   }
@@ -136,8 +136,8 @@ test("helpers work in a page that has replaced Promise, as zone.js and Bluebird 
 test("everything works under a strict Content-Security-Policy", async (t) => {
   const policy =
     "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; connect-src 'self'; require-trusted-types-for 'script'";
-  const site = await rig.site(t, { "/": page(loader, { "Content-Security-Policy": policy }) });
-  const tab = await rig.tab(t, site.insecure);
+  const site = await fixture.site(t, { "/": page(loader, { "Content-Security-Policy": policy }) });
+  const tab = await fixture.tab(t, site.insecure);
   assert.deepEqual(await tab.evaluate(lock), { value: "ran" });
   assert.equal(await tab.evaluate(async () => (await tabonce.once("key", () => 7)).value), 7);
   assert.deepEqual(tab.errors, []);
@@ -145,7 +145,7 @@ test("everything works under a strict Content-Security-Policy", async (t) => {
 
 test("it works as a module, and in every kind of worker", async (t) => {
   const use = `tabonce.once("key", () => "first").then((r) => navigator.locks.request("name", () => r.value))`;
-  const site = await rig.site(t, {
+  const site = await fixture.site(t, {
     "/": page(`<script type="module">import tabonce from "/tabonce/tabonce.mjs"; pass("module", ${use})</script>`),
     "/classic.js": script(`importScripts("/tabonce/tabonce.js"); ${use}.then(postMessage)`),
     "/module.js": script(`import "/tabonce/tabonce.mjs"; ${use}.then(postMessage)`),
@@ -153,7 +153,7 @@ test("it works as a module, and in every kind of worker", async (t) => {
       `importScripts("/tabonce/tabonce.js"); onconnect = (e) => ${use}.then((v) => e.ports[0].postMessage(v))`,
     ),
   });
-  const tab = await rig.tab(t, site.insecure);
+  const tab = await fixture.tab(t, site.insecure);
   const answers = await tab.evaluate((use) => {
     const blob = URL.createObjectURL(
       new Blob([`importScripts(origin + "/tabonce/tabonce.js"); ${use}.then(postMessage)`]),
@@ -171,11 +171,11 @@ test("it works as a module, and in every kind of worker", async (t) => {
 });
 
 test("the frames of a page share one download and one socket, whichever asks first", async (t) => {
-  const site = await rig.site(t, {
+  const site = await fixture.site(t, {
     "/": page(`${loader}<iframe src="/frame"></iframe><iframe src="/frame"></iframe>`),
     "/frame": page(),
   });
-  const tab = await rig.tab(t, site.insecure);
+  const tab = await fixture.tab(t, site.insecure);
   const order = await tab.evaluate(async () => {
     const order = [];
     await Promise.all(
@@ -195,7 +195,7 @@ test("the frames of a page share one download and one socket, whichever asks fir
 test("the files and the arbiter can be at another prefix or origin", async (t) => {
   const elsewhere = await startServer({ args: ["-origins", "*"] });
   t.after(() => elsewhere.stop());
-  const other = await rig.site(t, {}, elsewhere.port);
+  const other = await fixture.site(t, {}, elsewhere.port);
   const config = JSON.stringify({ assets: "/lib", arbiter: `${other.secure}/tabonce/ws`, forceArbiter: true });
   const use = `tabonce.ifFree("name", () => tabonce.backend())`;
   const routes = {
@@ -214,10 +214,10 @@ test("the files and the arbiter can be at another prefix or origin", async (t) =
     "/copy.mjs": script(await source("tabonce.mjs")),
   };
   for (const path of [await wasmPath(), await runtimePath()]) {
-    routes[path.replace("/tabonce/", "/lib/")] = (req, res, pass) => pass(Object.assign(req, { url: path }), res);
+    routes[path.replace("/tabonce/", "/lib/")] = (req, res, forward) => forward(Object.assign(req, { url: path }), res);
   }
-  const site = await rig.site(t, routes);
-  const tab = await rig.tab(t);
+  const site = await fixture.site(t, routes);
+  const tab = await fixture.tab(t);
   for (const path of ["/worker", "/beside", "/attributes", "/module"]) {
     other.requests.length = 0;
     await tab.goto(site.secure + path);
@@ -240,8 +240,8 @@ for (const [fault, routes, cause] of [
 ]) {
   test(`if ${fault}, calls reject with the cause, and the next call tries again`, async (t) => {
     const faults = await routes();
-    const site = await rig.site(t, faults);
-    const tab = await rig.tab(t, site.insecure);
+    const site = await fixture.site(t, faults);
+    const tab = await fixture.tab(t, site.insecure);
     const calls = () =>
       Promise.all([navigator.locks.request("name", () => {}), navigator.locks.query(), tabonce.backend()].map(outcome));
     for (const { error, message } of await tab.evaluate(calls)) {
@@ -275,7 +275,7 @@ for (const [fault, routes, name, cause] of [
   ],
 ]) {
   test(`if ${fault}, calls reject with the cause`, async (t) => {
-    const tab = await rig.tab(t, (await rig.site(t, routes)).insecure);
+    const tab = await fixture.tab(t, (await fixture.site(t, routes)).insecure);
     for (const { error, message } of [
       await tab.evaluate(lock),
       await tab.evaluate(() => outcome(tabonce.ifFree("name", () => {}))),
@@ -287,7 +287,7 @@ for (const [fault, routes, name, cause] of [
 }
 
 test("a name past the limit is refused by name, and others go on", async (t) => {
-  const tab = await rig.tab(t, (await rig.site(t)).insecure);
+  const tab = await fixture.tab(t, (await fixture.site(t)).insecure);
   const ask = (length) => outcome(navigator.locks.request("x".repeat(length), () => "ran"));
   assert.equal((await tab.evaluate(ask, 4097)).error, "LimitError");
   assert.deepEqual(await tab.evaluate(ask, 4096), { value: "ran" });

@@ -4,12 +4,12 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { loader, page, script, setUpFixture } from "./fixture/index.mjs";
 import { waitFor } from "./harness/index.mjs";
 import { releasedAssets } from "./harness/released.mjs";
-import { loader, page, script, setUpRig } from "./helpers/rig.mjs";
 
-const rig = setUpRig();
-const get = (name) => fetch(`http://127.0.0.1:${rig.server.port}/tabonce/${name}`);
+const fixture = setUpFixture();
+const get = (name) => fetch(`http://127.0.0.1:${fixture.server.port}/tabonce/${name}`);
 const source = async (name) => (await get(name)).text();
 const named = async (pattern) => (await source("tabonce.js")).match(pattern)[0];
 const once = async () => (await tabonce.once("key", () => "ran")).value;
@@ -17,13 +17,13 @@ const once = async () => (await tabonce.once("key", () => "ran")).value;
 test("the WASM loads from a host that does not know its type", async (t) => {
   const name = await named(/tabonce-\w+\.wasm/);
   const body = Buffer.from(await (await get(name)).arrayBuffer());
-  const site = await rig.site(t, { [`/tabonce/${name}`]: { type: "application/octet-stream", body } });
-  assert.equal(await (await rig.tab(t, site.secure)).evaluate(once), "ran");
+  const site = await fixture.site(t, { [`/tabonce/${name}`]: { type: "application/octet-stream", body } });
+  assert.equal(await (await fixture.tab(t, site.secure)).evaluate(once), "ran");
 });
 
-test("one line starts the download, and opens neither a socket nor a database", async (t) => {
-  const site = await rig.site(t, { "/": page(`${loader}<script>tabonce.backend().catch(() => {});</script>`) });
-  const tab = await rig.tab(t, site.insecure);
+test("backend() starts the download, and opens neither a socket nor a database", async (t) => {
+  const site = await fixture.site(t, { "/": page(`${loader}<script>tabonce.backend().catch(() => {});</script>`) });
+  const tab = await fixture.tab(t, site.insecure);
   await waitFor("the download", () => site.requests.some((path) => path.endsWith(".wasm")));
   await tab.evaluate(() => tabonce.backend());
   assert.deepEqual(
@@ -34,7 +34,7 @@ test("one line starts the download, and opens neither a socket nor a database", 
 
 test("where signals have no reason, an aborted call rejects with an AbortError", async (t) => {
   const old = `<script>delete AbortSignal.prototype.reason; delete AbortSignal.any</script>`;
-  const tab = await rig.tab(t, (await rig.site(t, { "/": page(old + loader) })).insecure);
+  const tab = await fixture.tab(t, (await fixture.site(t, { "/": page(old + loader) })).insecure);
   const errors = await tab.evaluate(async () => {
     const controller = new AbortController();
     const { signal } = controller;
@@ -56,8 +56,8 @@ for (const [type, load] of [
     const worker = `${load};
       onmessage = async ({ data, ports: [port] }) =>
         port.postMessage(await tabonce[data[0]](data[1], () => "worker").catch(String));`;
-    const site = await rig.site(t, { "/worker.js": script(worker) });
-    const tab = await rig.tab(t, site.secure);
+    const site = await fixture.site(t, { "/worker.js": script(worker) });
+    const tab = await fixture.tab(t, site.secure);
     await tab.evaluate(async (type) => {
       await navigator.serviceWorker.register("/worker.js", { type });
       await navigator.serviceWorker.ready;
@@ -94,8 +94,8 @@ for (const [what, routes] of Object.entries({
     const old = await earlier(await named(/runtime-\w+\.js/));
     return {
       "/tabonce/tabonce.js": script(await earlier("tabonce.js")),
-      "/tabonce/runtime-0123456789ab.js": (req, res, pass) =>
-        req.url.includes("?") ? pass(req, res) : res.writeHead(200, { "Content-Type": "text/javascript" }).end(old),
+      "/tabonce/runtime-0123456789ab.js": (req, res, forward) =>
+        req.url.includes("?") ? forward(req, res) : res.writeHead(200, { "Content-Type": "text/javascript" }).end(old),
     };
   },
   "the module": async () => ({
@@ -104,16 +104,16 @@ for (const [what, routes] of Object.entries({
   }),
 })) {
   test(`a page with ${what} from before a deployment makes its first call after it`, async (t) => {
-    const site = await rig.site(t, await routes());
-    assert.equal(await (await rig.tab(t, site.insecure)).evaluate(once), "ran");
+    const site = await fixture.site(t, await routes());
+    assert.equal(await (await fixture.tab(t, site.insecure)).evaluate(once), "ran");
     const imports = site.requests.filter((path) => path === "/tabonce/runtime-0123456789ab.js");
     assert.equal(imports.length, what.includes("cached") ? 2 : 1);
   });
 }
 
-test("so does a page with the first release's loader", async (t) => {
+test("a page with the first release's loader works with today's server", async (t) => {
   const released = script(readFileSync(join(await releasedAssets(), "tabonce.js")));
-  const tab = await rig.tab(t, (await rig.site(t, { "/tabonce/tabonce.js": released })).insecure);
+  const tab = await fixture.tab(t, (await fixture.site(t, { "/tabonce/tabonce.js": released })).insecure);
   assert.equal(await tab.evaluate(once), "ran");
   assert.equal(await tab.evaluate(() => navigator.locks.request("name", () => "held")), "held");
 });

@@ -2,8 +2,8 @@
 
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
-import { assertKeptUntilReleased, leaveForTheCache, openProfile, serve, signOut } from "./faults/stage.mjs";
-import { engines, openTab, startFront, waitFor } from "./harness/index.mjs";
+import { assertKeptUntilReleased, deleteDatabases, leaveForTheCache, openProfile, serve } from "./faults/index.mjs";
+import { engines, openTab, startSite, waitFor } from "./harness/index.mjs";
 
 let server;
 const browsers = {};
@@ -33,7 +33,7 @@ describe("the local fallback", { concurrency: 3 }, () => {
       await holder.act("block", 6_000);
       await holder.until("unblocked");
       for (const tabs of [[waiter], [holder, waiter]]) {
-        await Promise.all(tabs.map(signOut));
+        await Promise.all(tabs.map(deleteDatabases));
         await waiter.untilWaiting();
       }
       assert.equal(await (await profile.open()).tryLock("lock"), false);
@@ -141,8 +141,8 @@ describe("the local fallback", { concurrency: 3 }, () => {
     await waitFor("four databases", () => tab.page.evaluate(async () => (await indexedDB.databases()).length === 4));
   });
 
-  async function openWith(t, front, fallback) {
-    const page = await openTab(browsers.chromium, `${front.insecure}/${fallback}`);
+  async function openWith(t, site, fallback) {
+    const page = await openTab(browsers.chromium, `${site.insecure}/${fallback}`);
     t.after(() => page.isClosed() || page.close());
     const ask = () => page.evaluate(() => navigator.locks.request("lock", tabonce.backend).catch(String));
     return { page, ask };
@@ -155,9 +155,9 @@ describe("the local fallback", { concurrency: 3 }, () => {
     ["arbiter", "local", "local"],
   ]) {
     test(`a tab set to ${second} is refused while one set to ${first} lives`, async (t) => {
-      const front = await startFront(server.port, routes);
-      t.after(front.close);
-      const [earlier, later] = [await openWith(t, front, first), await openWith(t, front, second)];
+      const site = await startSite(server.port, routes);
+      t.after(site.close);
+      const [earlier, later] = [await openWith(t, site, first), await openWith(t, site, second)];
       assert.doesNotMatch(await earlier.ask(), /Error/);
       assert.match(await later.ask(), /UnavailableError.*"fallback"/);
       await earlier.page.close();
@@ -166,13 +166,13 @@ describe("the local fallback", { concurrency: 3 }, () => {
   }
 
   test("the error for a missing arbiter names the setting, and a wrong setting is refused", async (t) => {
-    const front = await startFront(server.port, {
+    const site = await startSite(server.port, {
       ...routes,
       "/disk": pageWith("disk"),
       "/tabonce/ws": { status: 404 },
     });
-    t.after(front.close);
-    assert.match(await (await openWith(t, front, "disk")).ask(), /NotSupportedError.*"disk" is neither/);
-    assert.match(await (await openWith(t, front, "arbiter")).ask(), /no arbiter is mounted.*set "fallback" to "local"/);
+    t.after(site.close);
+    assert.match(await (await openWith(t, site, "disk")).ask(), /NotSupportedError.*"disk" is neither/);
+    assert.match(await (await openWith(t, site, "arbiter")).ask(), /no arbiter is mounted.*set "fallback" to "local"/);
   });
 });

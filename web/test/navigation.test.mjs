@@ -2,10 +2,10 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { loader, page, pending, setUpFixture } from "./fixture/index.mjs";
 import { launchFirefox, waitFor } from "./harness/index.mjs";
-import { loader, page, pending, setUpRig } from "./helpers/rig.mjs";
 
-const rig = setUpRig();
+const fixture = setUpFixture();
 
 /** Holds a lock, leaves the page until another tab has had it, and comes back. Gives what the page saw. */
 async function leaveAndReturn(t, { before = "", onPagehide = "", browser } = {}) {
@@ -15,9 +15,9 @@ async function leaveAndReturn(t, { before = "", onPagehide = "", browser } = {})
     addEventListener("pageshow", (e) => note(e.persisted ? "restored" : "loaded"));
     addEventListener("pagehide", () => { self.left = true; ${onPagehide} });
   </script>${loader}`;
-  const site = await rig.site(t, { "/holder": page(html), "/away": page("") });
-  const waiter = await rig.tab(t, site.insecure, browser);
-  const holder = await rig.tab(t, `${site.insecure}/holder`, browser);
+  const site = await fixture.site(t, { "/holder": page(html), "/away": page("") });
+  const waiter = await fixture.tab(t, site.insecure, browser);
+  const holder = await fixture.tab(t, `${site.insecure}/holder`, browser);
   await holder.evaluate(() => {
     navigator.locks.request("name", gated("hold")).then(
       () => note("resolved"),

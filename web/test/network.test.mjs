@@ -1,15 +1,15 @@
+// Cut connections, outages and restarts of the arbiter, and sockets that cannot open.
+
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
-import { assertKeptUntilReleased, BACK_ENDS, LEASE, openProfile, profileOf, serve } from "./faults/stage.mjs";
-import { launchChromium, openTab, sleep, startFront, waitFor } from "./harness/index.mjs";
+import { assertKeptUntilReleased, BACK_ENDS, LEASE, openProfile, profileOf, serve } from "./faults/index.mjs";
+import { launchChromium, openTab, sleep, startSite, waitFor } from "./harness/index.mjs";
 
 let chromium, server;
 before(async () => {
   [chromium, server] = await Promise.all([launchChromium(), serve(LEASE)]);
 });
 after(() => Promise.all([chromium?.close(), server?.stop()]));
-
-const connected = (tab) => tab.connected();
 
 /** Adds to a counter by a read and a later write, which loses counts unless the lock excludes. */
 function count(page, times) {
@@ -46,7 +46,7 @@ for (const backEnd of BACK_ENDS) {
 test("no grant is lost, doubled or leaked while connections are cut", async (t) => {
   const profile = await openProfile(t, chromium, server);
   const tabs = await Promise.all([1, 2].map(profile.open));
-  await Promise.all(tabs.map(connected));
+  await Promise.all(tabs.map((tab) => tab.connected()));
   let cuts = 0;
   const cutter = setInterval(() => tabs[cuts++ % 2].proxy.cut(), 130);
   t.after(() => clearInterval(cutter));
@@ -56,7 +56,7 @@ test("no grant is lost, doubled or leaked while connections are cut", async (t) 
     assert.equal(Math.max(...(await Promise.all(tabs.map((tab) => count(tab.page, 50))))), total);
   }
   clearInterval(cutter);
-  assert.deepEqual(await connected(tabs[0]), { held: [], pending: [] });
+  assert.deepEqual(await tabs[0].connected(), { held: [], pending: [] });
 });
 
 describe("outages", { concurrency: true }, () => {
@@ -68,7 +68,7 @@ describe("outages", { concurrency: true }, () => {
       await assert.rejects(waiter.tryLock("free"), /unavailable/);
       await sleep(3 * LEASE - 3_000);
       waiter.proxy.heal();
-      await connected(waiter);
+      await waiter.connected();
       holder.proxy.heal();
       await sleep(1.5 * LEASE);
       await assertKeptUntilReleased(holder, waiter);
@@ -83,7 +83,7 @@ describe("outages", { concurrency: true }, () => {
       assert.equal(await own.stop(signal), signal === "SIGTERM" ? 0 : null);
       await sleep(1.5 * LEASE);
       await own.start();
-      await connected(waiter);
+      await waiter.connected();
       assert.deepEqual([await waiter.tryLock("free"), await waiter.tryLock("lock")], [true, false]);
       await sleep(1.5 * LEASE);
       await assertKeptUntilReleased(holder, waiter);
@@ -100,7 +100,7 @@ describe("scopes", () => {
       await tab.act("hold");
       await tab.until("granted");
     }
-    const [first, second] = await Promise.all(tabs.map(connected));
+    const [first, second] = await Promise.all(tabs.map((tab) => tab.connected()));
     assert.deepEqual([first.held.length, second.held.length], [1, 1]);
     assert.notEqual(first.held[0].clientId, second.held[0].clientId);
   });
@@ -117,10 +117,10 @@ describe("scopes", () => {
 
 describe("a socket that cannot open", () => {
   const ask = async (t, routes) => {
-    const front = await startFront(server.port, routes);
+    const site = await startSite(server.port, routes);
     routes["/"] ??= { body: '<script src="/tabonce/tabonce.js"></script>' };
-    t.after(front.close);
-    const page = await openTab(chromium, front.insecure);
+    t.after(site.close);
+    const page = await openTab(chromium, site.insecure);
     t.after(() => page.close());
     return page.evaluate(() =>
       navigator.locks.request(`${Math.random()}`, () => "granted").catch((error) => error.message),
@@ -129,7 +129,7 @@ describe("a socket that cannot open", () => {
 
   test("names a proxy that drops the Upgrade header", async (t) => {
     assert.match(
-      await ask(t, { "/tabonce/ws": (req, res, pass) => pass(req, res) }),
+      await ask(t, { "/tabonce/ws": (req, res, forward) => forward(req, res) }),
       /must pass on the Upgrade header/,
     );
   });
@@ -141,9 +141,9 @@ describe("a socket that cannot open", () => {
   });
 
   test("leaves no lifeline behind", async (t) => {
-    const front = await startFront(server.port, { "/tabonce/ws": { status: 404 } });
-    t.after(front.close);
-    const page = await openTab(chromium, `${front.insecure}/tab.html`);
+    const site = await startSite(server.port, { "/tabonce/ws": { status: 404 } });
+    t.after(site.close);
+    const page = await openTab(chromium, `${site.insecure}/tab.html`);
     t.after(() => page.close());
     for (let i = 0; i < 3; i++) await assert.rejects(page.evaluate(() => navigator.locks.query()));
     await waitFor("one database", () => page.evaluate(async () => (await indexedDB.databases()).length === 1));

@@ -10,15 +10,15 @@ import {
   openTab,
   origins,
   startArbiter,
-  startFront,
   startProcess,
+  startSite,
   tempDir,
   waitFor,
 } from "./harness/index.mjs";
 import { assertRunsOnce, example, reportAPI } from "./install/steps.mjs";
 
 async function deploy(t, routes) {
-  const app = await startFront(await freePort(), {
+  const app = await startSite(await freePort(), {
     "/": { body: readFileSync(example("page/index.html")) },
     "/favicon.ico": { status: 204 },
     ...routes,

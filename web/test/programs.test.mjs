@@ -1,15 +1,15 @@
-// Go programs under the runtime: a user's own beside JavaScript, and what is left when one dies.
+// Go programs in a page: a user's own program beside JavaScript, and the clean-up when a program dies.
 
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { before, describe, test } from "node:test";
+import { pending, setUpFixture } from "./fixture/index.mjs";
 import { buildGo, startServer, waitFor } from "./harness/index.mjs";
-import { pending, setUpRig } from "./helpers/rig.mjs";
 
-const rig = setUpRig();
+const fixture = setUpFixture();
 const routes = {};
 before(async () => {
-  const body = await readFile(await buildGo("./web/test/helpers/gotab", { wasm: true }));
+  const body = await readFile(await buildGo("./web/test/fixture/gotab", { wasm: true }));
   routes["/gotab.wasm"] = { type: "application/wasm", body };
 });
 
@@ -17,9 +17,9 @@ const startGo = (tab) => tab.evaluate(async () => void Object.assign(globalThis,
 const isFree = (name) => navigator.locks.request(name, { ifAvailable: true }, (lock) => lock !== null);
 
 /** With a lease longer than any test, only a goodbye can free a lock. */
-async function patientSite(t) {
+async function siteWithLongLease(t) {
   const server = await startServer({ pages: import.meta.dirname, lease: 600_000 });
-  const site = await rig.site(t, routes, server.port);
+  const site = await fixture.site(t, routes, server.port);
   t.after(() => server.stop());
   return site;
 }
@@ -42,7 +42,7 @@ for (const [backend, origin] of [
       ["goExit", 3],
     ]) {
       test(`after ${fault} a program's locks are free, and the page's plain holds are untouched`, async (t) => {
-        const [a, b] = await rig.tabs(t, (await patientSite(t))[origin], 2);
+        const [a, b] = await fixture.tabs(t, (await siteWithLongLease(t))[origin], 2);
         await startGo(a);
         await a.evaluate(async () => {
           globalThis.plain = navigator.locks.request("plain", gated("plain"));
@@ -63,7 +63,7 @@ for (const [backend, origin] of [
     }
 
     test("if the library dies, its locks are freed, its calls reject, and leaders and watchers start again", async (t) => {
-      const [a, b] = await rig.tabs(t, (await patientSite(t))[origin], 2);
+      const [a, b] = await fixture.tabs(t, (await siteWithLongLease(t))[origin], 2);
       await a.evaluate(async () => {
         globalThis.seen = [];
         tabonce.watch("key", (value) => seen.push(value));
@@ -92,7 +92,7 @@ for (const [backend, origin] of [
     });
 
     test("a Go tab and a JavaScript tab share a lock, a marker and a value", async (t) => {
-      const [go, js] = await rig.tabs(t, (await rig.site(t, routes))[origin], 2);
+      const [go, js] = await fixture.tabs(t, (await fixture.site(t, routes))[origin], 2);
       await startGo(go);
       await go.evaluate(() => goHold("锁") && gate("锁 started"));
       assert.deepEqual(await js.evaluate(() => tabonce.ifFree("锁", () => {})), { ran: false });
@@ -117,7 +117,7 @@ for (const [backend, origin] of [
 }
 
 test("a marker that is not JSON is an error, and such a cached value is a miss", async (t) => {
-  const tab = await rig.tab(t, (await rig.site(t, routes)).secure);
+  const tab = await fixture.tab(t, (await fixture.site(t, routes)).secure);
   await startGo(tab);
   await tab.evaluate(() => Promise.all([goOnce("binary marker"), goRefresh("binary value")]));
   const marker = await tab.evaluate(() => outcome(tabonce.once("binary marker", () => "again")));
@@ -129,8 +129,8 @@ test("a marker that is not JSON is an error, and such a cached value is a miss",
 });
 
 test("a program of one's own does not fetch the library's, and one that is missing is a LoadError", async (t) => {
-  const site = await rig.site(t, routes);
-  const tab = await rig.tab(t, site.secure);
+  const site = await fixture.site(t, routes);
+  const tab = await fixture.tab(t, site.secure);
   await startGo(tab);
   assert.deepEqual(
     site.requests.filter((path) => path.endsWith(".wasm")),

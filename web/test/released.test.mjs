@@ -2,8 +2,8 @@
 
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
-import { addReleasedBuild, assertKeptUntilReleased, contend, LEASE, openProfile, serve } from "./faults/stage.mjs";
-import { engines, sleep, waitFor } from "./harness/index.mjs";
+import { addReleasedBuild, assertKeptUntilReleased, contend, LEASE, openProfile, serve } from "./faults/index.mjs";
+import { engines, sleep } from "./harness/index.mjs";
 
 const browsers = {};
 let server;
@@ -13,9 +13,6 @@ before(async () => {
   for (const [engine, launch] of Object.entries(engines)) browsers[engine] = await launch();
 });
 after(() => Promise.all([server?.stop(), ...Object.values(browsers).map((browser) => browser.close())]));
-
-const connected = (tab) =>
-  waitFor("an answer", () => tab.page.evaluate(() => navigator.locks.query().catch(() => false)));
 
 /** A released page and one of today's, in a new profile. */
 async function openBoth(t, own = server) {
@@ -32,7 +29,7 @@ describe("a released page on today's arbiter", { concurrency: true }, () => {
       const restart = () => own.kill().then(own.start);
       for (const fault of [() => tabs.map((tab) => tab.proxy.cut()), restart]) {
         await fault();
-        await Promise.all(tabs.map(connected));
+        await Promise.all(tabs.map((tab) => tab.connected()));
         await sleep(1.5 * LEASE);
       }
       await assertKeptUntilReleased(...tabs);

@@ -4,14 +4,14 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { script, setUpFixture } from "./fixture/index.mjs";
 import { root } from "./harness/index.mjs";
-import { script, setUpRig } from "./helpers/rig.mjs";
 
-const rig = setUpRig();
+const fixture = setUpFixture();
 const sample = (name) => script(readFileSync(join(root, "examples/javascript", name)));
 
 test("the patterns each run once across two tabs", async (t) => {
-  const site = await rig.site(t, {
+  const site = await fixture.site(t, {
     "/patterns.js": sample("patterns.js"),
     "/api/report": { body: '"report"' },
     "/api/orders": { body: '"orders"' },
@@ -26,7 +26,7 @@ test("the patterns each run once across two tabs", async (t) => {
     await polling;
     return results;
   };
-  const tabs = await rig.tabs(t, site.insecure, 2);
+  const tabs = await fixture.tabs(t, site.insecure, 2);
   await Promise.all(tabs.map((tab) => tab.evaluate(() => tabonce.backend())));
   assert.deepEqual(
     await Promise.all(tabs.map((tab) => tab.evaluate(use))),
@@ -37,11 +37,11 @@ test("the patterns each run once across two tabs", async (t) => {
 
 test("a worker is configured for another folder", async (t) => {
   const routes = { "/worker.js": sample("worker.js") };
-  const loader = await (await fetch(`http://127.0.0.1:${rig.server.port}/tabonce/tabonce.js`)).text();
+  const loader = await (await fetch(`http://127.0.0.1:${fixture.server.port}/tabonce/tabonce.js`)).text();
   for (const name of ["tabonce.js", ...loader.match(/runtime-\w+\.js|tabonce-\w+\.wasm/g)]) {
-    routes[`/lib/${name}`] = (req, res, pass) => pass(Object.assign(req, { url: `/tabonce/${name}` }), res);
+    routes[`/lib/${name}`] = (req, res, forward) => forward(Object.assign(req, { url: `/tabonce/${name}` }), res);
   }
-  const tab = await rig.tab(t, (await rig.site(t, routes)).secure);
+  const tab = await fixture.tab(t, (await fixture.site(t, routes)).secure);
   const { data } = await tab.evaluate(
     () => new Promise((resolve) => (new Worker("/worker.js").onmessage = ({ data }) => resolve({ data }))),
   );

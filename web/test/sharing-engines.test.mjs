@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
-import { BACK_ENDS, ENDLESS_LEASE, goBack, leave, leaveForTheCache, openProfile, serve } from "./faults/stage.mjs";
+import { BACK_ENDS, ENDLESS_LEASE, goBack, leave, leaveForTheCache, openProfile, serve } from "./faults/index.mjs";
 import { engines, waitFor } from "./harness/index.mjs";
 
 let server;

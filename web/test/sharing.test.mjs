@@ -3,10 +3,10 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { describe, test } from "node:test";
+import { crash, ORIGINS, setLifecycle, setUpFixture, storedText } from "./fixture/index.mjs";
 import { buildGo, waitFor } from "./harness/index.mjs";
-import { crash, setLifecycle, setUpRig, storedText } from "./helpers/rig.mjs";
 
-const rig = setUpRig();
+const fixture = setUpFixture();
 let goTab;
 
 /** Serves "service" until `stop` aborts. */
@@ -34,14 +34,10 @@ function listen() {
   return until(() => heard.length > 0);
 }
 
-for (const [backend, origin] of [
-  ["native", "secure"],
-  ["server", "insecure"],
-  ["local", "local"],
-]) {
+for (const [backend, origin] of Object.entries(ORIGINS)) {
   describe(backend, { concurrency: 3 }, () => {
     async function open(t, count, routes) {
-      const tabs = await rig.tabs(t, (await rig.site(t, routes))[origin], count);
+      const tabs = await fixture.tabs(t, (await fixture.site(t, routes))[origin], count);
       await Promise.all(tabs.map((tab) => tab.evaluate(() => tabonce.backend())));
       return tabs;
     }
@@ -86,8 +82,8 @@ for (const [backend, origin] of [
     });
 
     test("clear ends what had begun in running, frozen and still loading tabs", async (t) => {
-      const site = await rig.site(t);
-      const [a, b, frozen, loading] = await rig.tabs(t, site[origin], 4);
+      const site = await fixture.site(t);
+      const [a, b, frozen, loading] = await fixture.tabs(t, site[origin], 4);
       const begin = (name) => {
         self.calls = Promise.all(
           [
@@ -241,7 +237,7 @@ for (const [backend, origin] of [
     });
 
     test("a Go tab and a JavaScript tab call each other and drain each other's items", async (t) => {
-      goTab ??= buildGo("./web/test/helpers/gotab", { wasm: true });
+      goTab ??= buildGo("./web/test/fixture/gotab", { wasm: true });
       const [go, js] = await open(t, 2, { "/go.wasm": { type: "application/wasm", body: readFileSync(await goTab) } });
       await go.evaluate(async () => {
         await tabonce.run("/go.wasm");

@@ -4,10 +4,10 @@ import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
+import { loader, page, setUpFixture } from "./fixture/index.mjs";
 import { launchChromium, startServer, tempDir, waitFor } from "./harness/index.mjs";
-import { loader, page, setUpRig } from "./helpers/rig.mjs";
 
-const rig = setUpRig();
+const fixture = setUpFixture();
 
 /** Page functions that reach into the library's database. */
 const tools = `<script>
@@ -27,7 +27,7 @@ const tools = `<script>
 const routes = { "/": page(tools + loader) };
 
 test("ten first-ever tabs that start together share one scope", async (t) => {
-  const tabs = await rig.tabs(t, (await rig.site(t)).insecure, 10);
+  const tabs = await fixture.tabs(t, (await fixture.site(t)).insecure, 10);
   // Each has its runtime ready, and has yet to touch storage.
   await Promise.all(tabs.map((tab) => tab.evaluate(() => tabonce.backend())));
   assert.deepEqual(await tabs[0].evaluate(async () => (await indexedDB.databases()).map((db) => db.name)), []);
@@ -59,7 +59,7 @@ describe("faults", { concurrency: 2 }, () => {
     ["server", "insecure"],
   ]) {
     const database = `tabonce.jobs.${backend}`;
-    const open = async (t) => rig.tab(t, (await rig.site(t, routes))[origin]);
+    const open = async (t) => fixture.tab(t, (await fixture.site(t, routes))[origin]);
 
     test(`${backend}: a blocked upgrade is a named error, and the lock is free`, async (t) => {
       const tab = await open(t);
@@ -93,8 +93,8 @@ describe("faults", { concurrency: 2 }, () => {
     });
 
     test(`${backend}: a database closed or wiped before the marker is written still leaves one report`, async (t) => {
-      const site = await rig.site(t, { "/page": routes["/"] }, demo.port);
-      const tab = await rig.tab(t, `${site[origin]}/page`);
+      const site = await fixture.site(t, { "/page": routes["/"] }, demo.port);
+      const tab = await fixture.tab(t, `${site[origin]}/page`);
       await tab.evaluate((room) => {
         const { transaction } = IDBDatabase.prototype;
         IDBDatabase.prototype.transaction = function (...args) {
@@ -196,17 +196,17 @@ describe("faults", { concurrency: 2 }, () => {
     const denied = [Array(7).fill("SecurityError"), 0];
 
     test(`${backend}: in a sandboxed frame nothing runs`, async (t) => {
-      const site = await rig.site(t, {
+      const site = await fixture.site(t, {
         "/": page(`${loader}<iframe sandbox="allow-scripts" src="/frame"></iframe>`),
         "/frame": routes["/"],
       });
-      const tab = await rig.tab(t, site[origin]);
+      const tab = await fixture.tab(t, site[origin]);
       const frame = await tab.waitForFrame((each) => each.url().endsWith("/frame"));
       assert.deepEqual(await frame.evaluate(everything), denied);
     });
 
     test(`${backend}: with site data blocked nothing runs`, async (t) => {
-      const tab = await rig.tab(t, (await rig.site(t, routes))[origin], blocking);
+      const tab = await fixture.tab(t, (await fixture.site(t, routes))[origin], blocking);
       assert.deepEqual(await tab.evaluate(everything), denied);
     });
   }

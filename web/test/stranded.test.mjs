@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { after, before, describe, test } from "node:test";
-import { ENDLESS_LEASE, goBack, LEASE, leaveForTheCache, openProfile, profileOf, serve } from "./faults/stage.mjs";
+import { ENDLESS_LEASE, goBack, LEASE, leaveForTheCache, openProfile, profileOf, serve } from "./faults/index.mjs";
 import { launchChromium, launchFirefox, launchWebKit, sleep, tempDir, waitFor } from "./harness/index.mjs";
 
 let endless, firefox, chromium;

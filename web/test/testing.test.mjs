@@ -64,7 +64,7 @@ test("tabs share values and events, and know their own", async (t) => {
   await a.refresh("key", { maxAge: 0 }, () => ({ n: 1 }));
   await waitFor("the first value", () => seen.length === 1);
   await b.refresh("key", { maxAge: 0 }, ({ previous }) => ({ n: previous.n + 1 }));
-  await waitFor("the news", () => seen.length + local.a.length + local.b.length === 6);
+  await waitFor("the values and events", () => seen.length + local.a.length + local.b.length === 6);
   assert.deepEqual([seen, local], [[{ n: 1 }, { n: 2 }], { a: [true, false], b: [false, true] }]);
 });
 

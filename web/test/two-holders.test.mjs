@@ -3,7 +3,15 @@
 import assert from "node:assert/strict";
 import { cpSync, rmSync } from "node:fs";
 import { after, before, describe, test } from "node:test";
-import { assertKeptUntilReleased, contend, LEASE, openProfile, profileOf, serve, signOut } from "./faults/stage.mjs";
+import {
+  assertKeptUntilReleased,
+  contend,
+  deleteDatabases,
+  LEASE,
+  openProfile,
+  profileOf,
+  serve,
+} from "./faults/index.mjs";
 import {
   engines,
   launchChromium,
@@ -99,7 +107,7 @@ describe("the arbiter or a proxy restarts", { concurrency: 3 }, () => {
     await waitFor("all to reconnect", () => tab.proxy.accepted >= sockets + 14 && tab.proxy.webSockets().length >= 14);
     await sleep(LEASE);
     const { held, pending } = await waiter.connected();
-    assert.deepEqual([held.length, pending.length, await waiter.story()], [14, 14, []]);
+    assert.deepEqual([held.length, pending.length, await waiter.history()], [14, 14, []]);
     assert.deepEqual(await tab.notes("rejected"), []);
   });
 
@@ -132,7 +140,7 @@ describe("the arbiter or a proxy restarts", { concurrency: 3 }, () => {
     await follower.until("leading");
     await emptyTheDataFolder(arbiter);
     await follower.connected();
-    assert.deepEqual([await follower.tryLock("free"), await follower.story()], [true, ["leading"]]);
+    assert.deepEqual([await follower.tryLock("free"), await follower.history()], [true, ["leading"]]);
   });
 
   test("two arbiters with a store each are behind one address", async (t) => {
@@ -166,7 +174,7 @@ describe("a holder is cut off alone", { concurrency: true }, () => {
     await holder.page.bringToFront();
     holder.proxy.stall();
     await sleep(3 * LEASE);
-    assert.deepEqual([await holder.story(), await waiter.story()], [["granted"], []]);
+    assert.deepEqual([await holder.history(), await waiter.history()], [["granted"], []]);
   });
 
   test("a copy of its profile neither takes it for dead nor waits for it", async (t) => {
@@ -193,7 +201,7 @@ for (const [engine, launch] of Object.entries(engines)) {
     const [holder, waiter] = await profile.holderAndWaiter();
     holder.proxy.refuse(); // so that the waiter is checking on it all the while
     for (const tabs of [[waiter], [holder], [holder, waiter]]) {
-      assert.ok(Math.max(...(await Promise.all(tabs.map(signOut)))) > 0);
+      assert.ok(Math.max(...(await Promise.all(tabs.map(deleteDatabases)))) > 0);
       await waiter.connected();
     }
     assert.equal(await (await profile.open()).tryLock("lock"), false);

@@ -13,7 +13,7 @@ import (
 // A Browser has tabs that share locks within this process. The zero value is ready.
 type Browser struct {
 	mu    serial.Mutex
-	table queue.Table[*memoryTicket]
+	table queue.Table[*ticket]
 	tabs  int
 	token uint64
 }
@@ -23,48 +23,48 @@ func (m *Browser) Tab() *locks.Manager {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.tabs++
-	return locks.New(&memoryTab{m, "tab-" + strconv.Itoa(m.tabs)})
+	return locks.New(&client{m, "tab-" + strconv.Itoa(m.tabs)})
 }
 
-type memoryTab struct {
+type client struct {
 	*Browser
 	clientID string
 }
 
-type memoryTicket struct {
+type ticket struct {
 	browser  *Browser
-	place    queue.Request[*memoryTicket]
+	request  queue.Request[*ticket]
 	info     locks.Info
 	notify   func(locks.Event)
 	released bool
 }
 
-func (*memoryTab) Kind() locks.Kind { return locks.Memory }
+func (*client) Kind() locks.Kind { return locks.Memory }
 
-func (tab *memoryTab) Enqueue(ask locks.Ask, notify func(locks.Event)) locks.Ticket {
-	t := &memoryTicket{browser: tab.Browser, notify: notify}
+func (tab *client) Enqueue(ask locks.Ask, notify func(locks.Event)) locks.Ticket {
+	t := &ticket{browser: tab.Browser, notify: notify}
 	t.info = locks.Info{Name: ask.Name, Mode: ask.Mode, ClientID: cmp.Or(ask.ClientID, tab.clientID)}
-	t.place = queue.Request[*memoryTicket]{Name: ask.Name, Shared: ask.Mode == locks.Shared, Owner: t}
+	t.request = queue.Request[*ticket]{Name: ask.Name, Shared: ask.Mode == locks.Shared, Owner: t}
 
 	tab.mu.Lock()
 	defer tab.mu.Unlock()
 	switch {
 	case ask.Steal:
-		for _, holder := range tab.table.Steal(&t.place) {
-			holder.Owner.tell(locks.Event{Type: locks.Ended, Err: locks.ErrStolen})
+		for _, holder := range tab.table.Steal(&t.request) {
+			holder.Owner.send(locks.Event{Type: locks.Ended, Err: locks.ErrStolen})
 		}
-	case ask.IfAvailable && !tab.table.Grantable(ask.Name, t.place.Shared):
-		t.tell(locks.Event{Type: locks.Ended, Err: locks.ErrBusy})
+	case ask.IfAvailable && !tab.table.Grantable(ask.Name, t.request.Shared):
+		t.send(locks.Event{Type: locks.Ended, Err: locks.ErrBusy})
 	default:
-		tab.table.Enqueue(&t.place)
+		tab.table.Enqueue(&t.request)
 	}
-	if t.place.Held() {
+	if t.request.Held() {
 		t.grant()
 	}
 	return t
 }
 
-func (tab *memoryTab) Query(answer func(locks.Snapshot, error)) {
+func (tab *client) Query(answer func(locks.Snapshot, error)) {
 	tab.mu.Lock()
 	defer tab.mu.Unlock()
 	held, pending := tab.table.Snapshot()
@@ -72,29 +72,29 @@ func (tab *memoryTab) Query(answer func(locks.Snapshot, error)) {
 	tab.mu.Later(func() { answer(snapshot, nil) })
 }
 
-func describe(requests []*queue.Request[*memoryTicket]) (infos []locks.Info) {
+func describe(requests []*queue.Request[*ticket]) (infos []locks.Info) {
 	for _, r := range requests {
 		infos = append(infos, r.Owner.info)
 	}
 	return infos
 }
 
-func (t *memoryTicket) Release() {
+func (t *ticket) Release() {
 	t.browser.mu.Lock()
 	defer t.browser.mu.Unlock()
 	if t.released {
 		return
 	}
 	t.released = true
-	t.tell(locks.Event{Type: locks.Released})
-	for _, next := range t.browser.table.Remove(&t.place) {
+	t.send(locks.Event{Type: locks.Released})
+	for _, next := range t.browser.table.Remove(&t.request) {
 		next.Owner.grant()
 	}
 }
 
-func (t *memoryTicket) grant() {
+func (t *ticket) grant() {
 	t.browser.token++
-	t.tell(locks.Event{Type: locks.Granted, Token: t.browser.token})
+	t.send(locks.Event{Type: locks.Granted, Token: t.browser.token})
 }
 
-func (t *memoryTicket) tell(e locks.Event) { t.browser.mu.Later(func() { t.notify(e) }) }
+func (t *ticket) send(e locks.Event) { t.browser.mu.Later(func() { t.notify(e) }) }

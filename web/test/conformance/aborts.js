@@ -1,4 +1,4 @@
-import { equal, held, hold, isFree, it, locks, modes, never, reasonOf, rejects, same } from "./kit.js";
+import { equal, held, hold, isFree, it, locks, modes, never, reasonOf, rejects, same } from "./framework.js";
 
 it("a signal that has already aborted rejects with its reason", async (name, t) => {
   await rejects(locks.request(name, { signal: AbortSignal.abort() }, never), "AbortError");

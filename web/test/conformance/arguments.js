@@ -1,4 +1,4 @@
-import { equal, held, isFree, it, line, locks, never, reasonOf, rejects, same } from "./kit.js";
+import { equal, held, isFree, it, locks, never, reasonOf, rejects, requestsFor, same } from "./framework.js";
 
 const modeOf = (lock) => lock.mode;
 
@@ -130,7 +130,7 @@ it("any string is a name, and no two are confused", async (_, t) => {
     const holder = await held(name);
     same((await holder.granted).name, name);
     // Native snapshots do not keep lone surrogates.
-    if (name.isWellFormed() || !t.native) same((await line(name)).held.length, 1);
+    if (name.isWellFormed() || !t.native) same((await requestsFor(name)).held.length, 1);
     same(await isFree(name), false);
     holders.push(holder);
   }

@@ -1,4 +1,19 @@
-import { equal, held, hold, inPage, isFree, it, line, locks, modes, never, ok, rejects, same, until } from "./kit.js";
+import {
+  equal,
+  held,
+  hold,
+  inPage,
+  isFree,
+  it,
+  locks,
+  modes,
+  never,
+  ok,
+  rejects,
+  requestsFor,
+  same,
+  until,
+} from "./framework.js";
 
 const agentScript = new URL("agent.js", import.meta.url);
 const agentPage = new URL("agent.html", import.meta.url);
@@ -75,7 +90,7 @@ for (const [kind, open] of Object.entries(kinds)) {
     other.call("hold", mine);
     const waiter = hold(theirs);
     await until(async () => (await locks.query()).pending.length === 2);
-    const [a, b] = [await line(mine), await line(theirs)];
+    const [a, b] = [await requestsFor(mine), await requestsFor(theirs)];
     same(a.held[0].clientId, b.pending[0].clientId);
     same(b.held[0].clientId, a.pending[0].clientId);
     ok(a.held[0].clientId !== b.held[0].clientId, "two client ids");
@@ -83,7 +98,7 @@ for (const [kind, open] of Object.entries(kinds)) {
 
     other.end();
     await waiter.release();
-    await until(async () => (await line(mine)).pending.length === 0);
+    await until(async () => (await requestsFor(mine)).pending.length === 0);
     await holder.release();
     same(await isFree(mine), true);
   });
@@ -109,8 +124,8 @@ if (inPage) {
       // Native frames each have a pipe of their own to the browser.
       if (t.native) await managers[turn].query();
     }
-    await until(async () => (await line(name)).pending.length === turns.length);
-    same(new Set((await line(name)).pending.map((entry) => entry.clientId)).size, 3);
+    await until(async () => (await requestsFor(name)).pending.length === turns.length);
+    same(new Set((await requestsFor(name)).pending.map((entry) => entry.clientId)).size, 3);
     await Promise.all([holder.release(), ...requests]);
     equal(order, [...turns.keys()]);
   });

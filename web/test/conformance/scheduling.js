@@ -1,4 +1,4 @@
-import { equal, held, hold, isFree, it, locks, modes, ok, reasonOf, rejects, same } from "./kit.js";
+import { equal, held, hold, isFree, it, locks, modes, ok, reasonOf, rejects, same } from "./framework.js";
 
 const shared = { mode: "shared" };
 const ifAvailable = { ifAvailable: true };

@@ -1,4 +1,4 @@
-import { equal, inPage, it, locks, never, ok, rejects, same, throwsTypeError } from "./kit.js";
+import { equal, inPage, it, locks, never, ok, rejects, same, throwsTypeError } from "./framework.js";
 
 const Owner = inPage ? Navigator : WorkerNavigator;
 

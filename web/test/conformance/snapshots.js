@@ -1,4 +1,4 @@
-import { equal, held, hold, it, line, locks, modes, ok, same } from "./kit.js";
+import { equal, held, hold, it, locks, modes, ok, requestsFor, same } from "./framework.js";
 
 it("an empty snapshot has two empty arrays", async () => {
   const snapshot = await locks.query();
@@ -45,5 +45,5 @@ it("a snapshot is a copy, and the client id is stable", async (name) => {
   const first = await locks.request(name, () => locks.query());
   const { clientId } = first.held[0];
   first.held[0].clientId = "changed";
-  same((await locks.request(name, () => line(name))).held[0].clientId, clientId);
+  same((await locks.request(name, () => requestsFor(name))).held[0].clientId, clientId);
 });

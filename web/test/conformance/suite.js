@@ -5,4 +5,4 @@ import "./aborts.js";
 import "./snapshots.js";
 import "./clients.js";
 
-export { runCases } from "./kit.js";
+export { runCases } from "./framework.js";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { waitFor } from "./visit.mjs";
+import { waitFor } from "./driver.mjs";
 
 const outcomes = (events) =>
   events
@@ -8,14 +8,14 @@ const outcomes = (events) =>
     .map(({ kind, detail }) => (kind === "skipped" ? detail : kind))
     .sort();
 
-/** The tests of the server's counts, in order, on a stage with five tabs. */
-export function testCounts(stage) {
-  const runReport = (runs = 3) => stage.demo.endings("report", runs, () => stage.demo.click("[data-all=report]"));
+/** The tests of the server's counts, which share five tabs and run in order. */
+export function testCounts(suite) {
+  const runReport = (runs = 3) => suite.demo.eventsOfRuns("report", runs, () => suite.demo.click("[data-all=report]"));
 
   test("five tabs opened together make one report, one refresh for each expiry, and one poller", async () => {
-    const { demo } = stage;
-    assert.equal(await demo.backend(), stage.backend);
-    assert.equal(await demo.tabs[0].evaluate(() => isSecureContext), stage.backend === "native");
+    const { demo } = suite;
+    assert.equal(await demo.backend(), suite.backend);
+    assert.equal(await demo.tabs[0].evaluate(() => isSecureContext), suite.backend === "native");
     const { tallies, events } = await demo.until(
       "a second refresh",
       (room) => room.events.filter(({ job, kind }) => job === "cache" && kind === "completed").length === 2,
@@ -45,7 +45,7 @@ export function testCounts(stage) {
   });
 
   test("polling goes on elsewhere when the leader closes", async () => {
-    const { demo } = stage;
+    const { demo } = suite;
     for (const left of [4, 3]) {
       await (await demo.leader()).close();
       const since = Date.now();
@@ -55,7 +55,7 @@ export function testCounts(stage) {
   });
 
   test("the report's levels count N together, N in turn, 1 and 1", async () => {
-    const { demo } = stage;
+    const { demo } = suite;
     await demo.reset();
     await demo.choose({ paused: true });
     for (const [report, executions, peak] of [
@@ -79,7 +79,7 @@ export function testCounts(stage) {
   });
 
   test("a crash before the marker makes two reports, unless there is a key", async () => {
-    const { demo } = stage;
+    const { demo } = suite;
     for (const [report, executions] of [
       ["marker", 2],
       ["all", 1],
@@ -94,10 +94,10 @@ export function testCounts(stage) {
   });
 
   test("an expiry makes N fetches with the lock around the fetch alone, and one with it around all", async () => {
-    const { demo } = stage;
+    const { demo } = suite;
     for (const cache of ["fetch", "whole"]) {
       await demo.choose({ cache, slow: cache === "fetch" });
-      await demo.endings("cache", 3, () => demo.click("[data-here=expire]"));
+      await demo.eventsOfRuns("cache", 3, () => demo.click("[data-here=expire]"));
       await demo.agreed("cache");
     }
     const { tallies } = await demo.room();
@@ -112,8 +112,8 @@ export function testCounts(stage) {
   });
 
   test("readers share the lock, the writer waits for them, and a snapshot shows it", async () => {
-    const { demo } = stage;
-    const events = await demo.endings(/read|write/, 4, async () => {
+    const { demo } = suite;
+    const events = await demo.eventsOfRuns(/read|write/, 4, async () => {
       await demo.click("[data-all=read]");
       await demo.until("three readers", (room) => room.tallies["document/read"]?.peak === 3);
       await demo.click("[data-here=write]");

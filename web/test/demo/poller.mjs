@@ -1,28 +1,28 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { activities, joined, waitFor } from "./visit.mjs";
+import { activities, joined, waitFor } from "./driver.mjs";
 
 const holdsTheLock = ({ activity }) => ["leading", "holding", "hung"].includes(activity);
 
-/** The poller's tests, in order, on a stage with three tabs. */
-export function testPoller(stage) {
+/** The poller's tests, which share three tabs and run in order. */
+export function testPoller(suite) {
   const pollers = (pattern) =>
-    stage.demo.until(`the pollers to be ${pattern}`, (room) => pattern.test(activities(room, "orders")));
+    suite.demo.until(`the pollers to be ${pattern}`, (room) => pattern.test(activities(room, "orders")));
   const drawn = (selector, count) =>
     waitFor(`${count} of ${selector} to be going on`, async () => {
       const open = (bars) => bars.filter((bar) => bar.style.right === "0%").length;
-      return (await stage.demo.open().at(-1).$$eval(`#timeline ${selector}`, open)) === count;
+      return (await suite.demo.open().at(-1).$$eval(`#timeline ${selector}`, open)) === count;
     });
   /** Waits until the visible tab leads and the others wait, and returns it with its name. */
-  async function atRest() {
-    const leader = await stage.demo.visibleLeader();
+  async function stableLeader() {
+    const leader = await suite.demo.visibleLeader();
     await pollers(/^leading(,waiting)+$/);
-    return [leader, await stage.demo.nameOf(leader)];
+    return [leader, await suite.demo.nameOf(leader)];
   }
 
   test("the log has a hang, the takeover and the refused answer, and one holder is drawn", async () => {
-    const { demo } = stage;
-    const [, name] = await atRest();
+    const { demo } = suite;
+    const [, name] = await stableLeader();
     await demo.click('[data-fault="orders/hang"]');
     await drawn(".hung", 1);
     await drawn("[data-job=orders] .unlocked", 1);
@@ -37,9 +37,9 @@ export function testPoller(stage) {
     assert.ok(!kinds.slice(0, kinds.indexOf("tookOver")).includes("completed"), kinds.join());
   });
 
-  test("Stop works in a hung leader, paused means paused, and stopped stays stopped", async () => {
-    const { demo } = stage;
-    await atRest();
+  test("Stop works in a hung leader, Pause stops every tab, and a stopped tab stays stopped after it", async () => {
+    const { demo } = suite;
+    await stableLeader();
     await demo.click('[data-fault="orders/hang"]');
     await pollers(/^hung/);
     await demo.click("#polling");
@@ -58,8 +58,8 @@ export function testPoller(stage) {
   });
 
   test("a follower's Poll now has the leader poll ahead of its schedule", async () => {
-    const { demo } = stage;
-    const [, name] = await atRest();
+    const { demo } = suite;
+    const [, name] = await stableLeader();
     // On schedule, two seconds pass between polls. A slow machine may need a few presses to beat that.
     await waitFor("an early poll", async () => {
       const ended = (await demo.logged("orders", "completed", name, Date.now())).events.findLast(
@@ -71,9 +71,9 @@ export function testPoller(stage) {
     });
   });
 
-  test("a second theft leaves one holder, and a reset no false waiting", async () => {
-    const { demo } = stage;
-    const [tab] = await atRest();
+  test("two steals leave one holder, and a reset clears the timeline", async () => {
+    const { demo } = suite;
+    const [tab] = await stableLeader();
     await tab.$eval("[data-here=steal]", (button) => [button.click(), button.click()]);
     const { events } = await demo.logged("thief", "completed");
     const robbed = events.find(({ job, kind }) => job === "thief" && kind === "lost");
@@ -83,14 +83,14 @@ export function testPoller(stage) {
 
     const reset = Date.now();
     await demo.reset();
-    await atRest();
+    await stableLeader();
     const { spans, tabs } = await demo.room();
     for (const { from } of [...spans, ...tabs.map((tab) => tab.doing.orders)]) assert.ok(from >= reset);
   });
 
-  test("after Back, the waiting tabs are drawn and the server is not blamed", async () => {
-    const { demo, server, backend } = stage;
-    const [tab] = await atRest();
+  test("after Back, the waiting tabs are drawn and no alert says that the server is down", async () => {
+    const { demo, server, backend } = suite;
+    const [tab] = await stableLeader();
     await tab.evaluate(() => {
       self.alerts = [];
       const alert = document.querySelector("#alert");
@@ -100,7 +100,7 @@ export function testPoller(stage) {
     await pollers(/^leading,waiting$/);
     await tab.goBack();
     await joined(tab);
-    await atRest();
+    await stableLeader();
     await drawn("[data-job=orders] .waiting", 2);
     const alerts = await tab.evaluate(() => self.alerts);
     // On a fallback, another tab's use of IndexedDB may evict the page.
@@ -112,8 +112,8 @@ export function testPoller(stage) {
   });
 
   test("a cut is marked, and takes no lock away", async () => {
-    const { demo, backend } = stage;
-    const [tab, name] = await atRest();
+    const { demo, backend } = suite;
+    const [tab, name] = await stableLeader();
     const since = Date.now();
     // This outlasts the tests' lease as the button's 15 s outlast the usual one.
     await tab.$eval('[data-cut="15"]', (button) => Object.assign(button.dataset, { cut: 9 }) && button.click());
@@ -132,8 +132,8 @@ export function testPoller(stage) {
   });
 
   test("a killed server takes no lock away", async () => {
-    const { demo, server } = stage;
-    const [, name] = await atRest();
+    const { demo, server } = suite;
+    const [, name] = await stableLeader();
     const since = Date.now();
     await server.kill();
     await demo.shows(".result[data-value=orders]", /cannot be reached/);
@@ -146,9 +146,9 @@ export function testPoller(stage) {
     );
   });
 
-  test("without the server the star stays true, Stop works, and other controls say why they do not", async () => {
-    const { demo, server } = stage;
-    const [tab] = await atRest();
+  test("without the server the leader keeps its star, Stop works, and other controls say why they do not", async () => {
+    const { demo, server } = suite;
+    const [tab] = await stableLeader();
     await server.kill();
     await demo.shows("#alert", /not answering/);
     await demo.shows(".result[data-value=orders]", /cannot be reached/);
@@ -167,10 +167,10 @@ export function testPoller(stage) {
     await demo.click("#polling");
   });
 
-  test("a leader that reloads or closes has left, and has lost nothing", async () => {
-    const { demo } = stage;
+  test("a leader that reloads or closes is logged as having left, not as having lost its lock", async () => {
+    const { demo } = suite;
     for (const leave of [(tab) => tab.reload().then(() => joined(tab)), (tab) => tab.close()]) {
-      const [tab, name] = await atRest();
+      const [tab, name] = await stableLeader();
       const since = Date.now();
       await leave(tab);
       const { events } = await demo.logged("", "left", name, since);
@@ -182,8 +182,8 @@ export function testPoller(stage) {
   });
 
   test("a leader that is robbed during a cut loses its star", async () => {
-    const { demo } = stage;
-    await atRest();
+    const { demo } = suite;
+    await stableLeader();
     await demo.click('[data-cut="15"]');
     await demo.shows("[data-hint=cut]", /cut off now/);
     await demo.click("[data-here=steal]", demo.tabs[0]);

@@ -1,41 +1,41 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { joined, waitFor } from "./visit.mjs";
+import { joined, waitFor } from "./driver.mjs";
 
 const dayLength = 24 * 3600 * 1000;
 const reportFor = (days) =>
   new RegExp(`^Report \\d+, for ${new Date(Date.now() + days * dayLength).toISOString().slice(0, 10)}`);
 const numberOf = (report) => Number(/\d+/.exec(report)[0]);
 
-/** The report's tests, in order, on a stage with three tabs. */
-export function testReport(stage) {
+/** The report's tests, which share three tabs and run in order. */
+export function testReport(suite) {
   const result = ".result[data-value=report]";
 
   async function nextDay() {
-    const { days } = (await stage.demo.room()).settings;
-    await stage.demo.click("#next-day");
-    return stage.demo.agreed("report", reportFor(days + 1));
+    const { days } = (await suite.demo.room()).settings;
+    await suite.demo.click("#next-day");
+    return suite.demo.agreed("report", reportFor(days + 1));
   }
   async function reload(tab) {
     await tab.reload();
     await joined(tab);
-    await stage.demo.logged("report", "skipped", await stage.demo.nameOf(tab));
+    await suite.demo.logged("report", "skipped", await suite.demo.nameOf(tab));
   }
   async function start() {
-    await stage.server.start();
-    await Promise.all(stage.demo.open().map(joined));
+    await suite.server.start();
+    await Promise.all(suite.demo.open().map(joined));
   }
   async function kill() {
-    await stage.server.kill();
-    for (const tab of stage.demo.open()) await stage.demo.shows("#alert", /not answering/, tab);
+    await suite.server.kill();
+    for (const tab of suite.demo.open()) await suite.demo.shows("#alert", /not answering/, tab);
   }
 
   test("a fault that is armed says so, and every tab ends on the new report after it", async () => {
-    const { demo, backend } = stage;
+    const { demo, backend } = suite;
     assert.equal(await demo.backend(), backend);
     await demo.agreed("report", reportFor(0));
     await demo.click('[data-fault="report/fail"]');
-    await demo.endings("report", 3, () => demo.click("[data-all=report]"));
+    await demo.eventsOfRuns("report", 3, () => demo.click("[data-all=report]"));
     for (const tab of demo.tabs) await demo.shows('[data-hint="report/fail"]', /will fail.*Next day/, tab);
     await nextDay();
     await demo.logged("report", "failed");
@@ -45,7 +45,7 @@ export function testReport(stage) {
   });
 
   test("a tab that reloads after a crash, or at another level, shows the others' report", async () => {
-    const { demo } = stage;
+    const { demo } = suite;
     await demo.choose({ crash: true });
     const report = await nextDay();
     await reload(demo.tabs[0]);
@@ -60,7 +60,7 @@ export function testReport(stage) {
   });
 
   test("a reset brings today's report, and leaves nothing armed", async () => {
-    const { demo } = stage;
+    const { demo } = suite;
     await demo.choose({ paused: true });
     await demo.until("the pollers to stop", (room) => room.tabs.every((tab) => !tab.doing.orders));
     await demo.click('[data-fault="orders/hang"]');
@@ -78,7 +78,7 @@ export function testReport(stage) {
   });
 
   test("the day, the level and the counts outlive the server", async () => {
-    const { demo } = stage;
+    const { demo } = suite;
     await demo.choose({ report: "marker" });
     const report = await nextDay();
     await kill();
@@ -89,8 +89,8 @@ export function testReport(stage) {
     assert.equal((await demo.tally("report/marker")).executions, 2);
   });
 
-  test("a report that the server dies under shows its error, and is made when the server is back", async () => {
-    const { demo } = stage;
+  test("if the server dies during a report, the error shows, and the report is made when the server is back", async () => {
+    const { demo } = suite;
     await demo.choose({ report: "all", slow: true });
     const before = await demo.tally("report/all");
     await demo.click("#next-day");
@@ -106,7 +106,7 @@ export function testReport(stage) {
   });
 
   test("midnight brings that day's report, and Next day the one after", async () => {
-    const { demo } = stage;
+    const { demo } = suite;
     const skipADay = (dayLength) => {
       const RealDate = Date;
       globalThis.Date = class extends RealDate {
@@ -123,7 +123,7 @@ export function testReport(stage) {
   });
 
   test("a tab that is alone tries again after a failure and after a crash", async () => {
-    const { demo } = stage;
+    const { demo } = suite;
     await Promise.all(demo.tabs.slice(0, -1).map((tab) => tab.close()));
     await demo.click('[data-fault="report/fail"]');
     await demo.click("#next-day");
@@ -135,7 +135,7 @@ export function testReport(stage) {
   });
 
   test("a tab that is alone says that nobody can take over from a hang", async () => {
-    const { demo } = stage;
+    const { demo } = suite;
     await demo.shows("[data-hint=alone]", /late answer is accepted. Open another tab/);
     await demo.click('[data-fault="orders/hang"]');
     const { events } = await demo.logged("orders", "late");
@@ -143,7 +143,7 @@ export function testReport(stage) {
   });
 
   test("Poll now is off while no tab polls", async () => {
-    const { demo } = stage;
+    const { demo } = suite;
     await demo.click("#polling");
     await waitFor("Poll now to be off", () => demo.isDisabled("[data-here=pollNow]"));
   });

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { origins } from "./server.mjs";
 
-/** One connection through the proxy. A stalled link holds back everything, its end included. */
-class Link {
+/** One connection through the proxy. A stalled connection holds back everything, its end included. */
+class Connection {
   stalled = false;
   webSocket = false;
   #queue = [];
@@ -13,13 +13,13 @@ class Link {
     this.sockets = [client, server];
     client.once("data", (head) => (this.webSocket = /upgrade: websocket/i.test(head)));
     for (const [from, to] of [this.sockets, [server, client]]) {
-      from.on("data", (data) => this.#carry(proxy.delay, () => to.write(data)));
-      from.on("close", () => this.#carry(proxy.delay, () => to.end()));
+      from.on("data", (data) => this.#enqueue(proxy.delay, () => to.write(data)));
+      from.on("close", () => this.#enqueue(proxy.delay, () => to.end()));
       from.on("error", () => {});
     }
   }
 
-  #carry(delay, deliver) {
+  #enqueue(delay, deliver) {
     this.#queue.push({ due: performance.now() + delay, deliver });
     this.#flush();
   }
@@ -45,7 +45,7 @@ class Link {
     this.stalled = true;
   }
 
-  flow() {
+  resume() {
     this.stalled = false;
     this.#flush();
   }
@@ -53,31 +53,35 @@ class Link {
 
 /**
  * A TCP proxy to a loopback port, or to the one that a function picks each time.
- * `delay` is in ms each way. `cut` drops the open links;
+ * `delay` is in ms each way. `cut` drops the open connections;
  * `refuse` and `stall` also apply to new ones, until `heal`. `accepted` counts connections.
  */
 export async function startProxy(port, { delay = 0 } = {}) {
-  const links = new Set();
+  const connections = new Set();
   let fault;
   const apply = (name) => {
-    for (const link of links) link[name]();
+    for (const connection of connections) connection[name]();
   };
   const server = createServer({ noDelay: true }, (client) => {
-    const link = new Link(proxy, client, connect({ host: "127.0.0.1", port: port.call?.() ?? port, noDelay: true }));
-    proxy.accepted++;
-    links.add(link);
-    Promise.all(link.sockets.map((socket) => new Promise((closed) => socket.on("close", closed)))).then(() =>
-      links.delete(link),
+    const connection = new Connection(
+      proxy,
+      client,
+      connect({ host: "127.0.0.1", port: port.call?.() ?? port, noDelay: true }),
     );
-    if (fault) link[fault]();
+    proxy.accepted++;
+    connections.add(connection);
+    Promise.all(connection.sockets.map((socket) => new Promise((closed) => socket.on("close", closed)))).then(() =>
+      connections.delete(connection),
+    );
+    if (fault) connection[fault]();
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const proxy = {
     ...origins(server.address().port),
     delay,
-    links,
+    connections,
     accepted: 0,
-    webSockets: () => [...links].filter((link) => link.webSocket),
+    webSockets: () => [...connections].filter((connection) => connection.webSocket),
     cut: () => apply("cut"),
     refuse() {
       fault = "cut";
@@ -89,7 +93,7 @@ export async function startProxy(port, { delay = 0 } = {}) {
     },
     heal() {
       fault = undefined;
-      apply("flow");
+      apply("resume");
     },
     close() {
       server.close();

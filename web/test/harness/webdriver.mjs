@@ -5,10 +5,10 @@ import { EventEmitter } from "node:events";
 const TIMEOUT = 60_000;
 
 /**
- * Runs in the page. A session does one thing at a time, so this answers soon even if the call
- * has not ended, and is then run again without `start`.
+ * Runs in the page. A WebDriver session runs one command at a time, so a slow call must not block it.
+ * This answers "pending" after 50 ms, and the caller then polls by running it again without `start`.
  */
-function attend(id, start, answer) {
+function startOrPoll(id, start, answer) {
   const key = Symbol.for("webdriver");
   if (!window[key]) {
     const errors = [];
@@ -47,7 +47,7 @@ class Page extends EventEmitter {
     const id = this.#calls++;
     let start = `() => (${fn})(${args.map(source)})`;
     for (const deadline = Date.now() + 3 * TIMEOUT; Date.now() < deadline; start = "null") {
-      const script = `(${attend})(${id}, ${start}, arguments[0])`;
+      const script = `(${startOrPoll})(${id}, ${start}, arguments[0])`;
       const outcome = JSON.parse(await this.#send("POST", "/execute/async", { script, args: [] }));
       for (const error of outcome.errors) this.emit("pageerror", error);
       if ("thrown" in outcome) throw new Error(outcome.thrown);

@@ -11,9 +11,9 @@ import {
   openTab,
   root,
   startArbiter,
-  startFront,
   startProcess,
   startServer,
+  startSite,
   tempDir,
   waitFor,
 } from "../harness/index.mjs";
@@ -124,9 +124,9 @@ test("Next.js", async (t) => {
       answer.pipe(res.writeHead(answer.statusCode, answer.headers)),
     ).end();
   const routes = new Proxy({}, { get: (_, path) => (path === "/tabonce/ws" ? undefined : toNext) });
-  const front = await startFront(arbiter.port, routes);
-  t.after(front.close);
-  await assertServesAJobOnce(front.port);
+  const site = await startSite(arbiter.port, routes);
+  t.after(site.close);
+  await assertServesAJobOnce(site.port);
 });
 
 test("vite-plugin-pwa, with its first call made offline", async (t) => {

@@ -5,7 +5,7 @@ import { execFile } from "node:child_process";
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { launchChromium, openTab, root, startFront, waitFor } from "../harness/index.mjs";
+import { launchChromium, openTab, root, startSite, waitFor } from "../harness/index.mjs";
 
 export const example = (name) => join(root, "examples", name);
 
@@ -74,11 +74,11 @@ export async function assertRunsOnce(url, api, whileContending = () => {}) {
 /** The same for a server that has the page but not the API. */
 export async function assertServesAJobOnce(port, checkPath = () => {}) {
   const api = reportAPI();
-  const front = await startFront(port, { "/api/report": api.route });
+  const site = await startSite(port, { "/api/report": api.route });
   try {
-    await assertRunsOnce(front.insecure, api);
-    for (const path of front.requests) checkPath(path);
+    await assertRunsOnce(site.insecure, api);
+    for (const path of site.requests) checkPath(path);
   } finally {
-    front.close();
+    site.close();
   }
 }

@@ -8,7 +8,7 @@ import { build } from "esbuild";
 import { buildGo, root, tempDir } from "../harness/index.mjs";
 import { sh } from "../install/steps.mjs";
 
-const probe = "./web/test/small/probe";
+const selftest = "./web/test/small/selftest";
 
 async function reportOf(go, file) {
   const { instance } = await WebAssembly.instantiate(readFileSync(file), go.importObject);
@@ -20,10 +20,10 @@ async function reportOf(go, file) {
 
 test("a program does the same under both compilers", async () => {
   await import(join(await sh(root, "go env GOROOT"), "lib/wasm/wasm_exec.js"));
-  const { random: _, ...expected } = await reportOf(new Go(), await buildGo(probe, { wasm: true }));
+  const { random: _, ...expected } = await reportOf(new Go(), await buildGo(selftest, { wasm: true }));
 
-  const [wasm, glue] = ["probe.wasm", "glue.mjs"].map((name) => join(tempDir(), name));
-  await sh(root, `bin/tools/tinygo -o "${wasm}" ${probe}`);
+  const [wasm, glue] = ["selftest.wasm", "glue.mjs"].map((name) => join(tempDir(), name));
+  await sh(root, `bin/tools/tinygo -o "${wasm}" ${selftest}`);
   await build({ entryPoints: [join(root, "web/src/runtime/tinygo.ts")], bundle: true, format: "esm", outfile: glue });
   const { tinyGo } = await import(glue);
   const { random, ...report } = await reportOf(tinyGo(Reflect), wasm);

@@ -1,11 +1,11 @@
-// What the small build uses up: its collector, timers and fixed stacks are not Go's.
+// The small build's use of memory, timers and stack, for which TinyGo's runtime differs from Go's.
 
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { loader, page, setUpFixture } from "../fixture/index.mjs";
 import { sleep } from "../harness/index.mjs";
-import { loader, page, setUpRig } from "../helpers/rig.mjs";
 
-const rig = setUpRig();
+const fixture = setUpFixture();
 
 /** Counts timers, keeps the program's memory in reach, and notes the least room on any stack. It runs in the page. */
 function spy() {
@@ -27,7 +27,7 @@ function spy() {
 }
 
 const spiedTab = async (t, origin) =>
-  rig.tab(t, (await rig.site(t, { "/": page(`<script>(${spy})()</script>${loader}`) }))[origin]);
+  fixture.tab(t, (await fixture.site(t, { "/": page(`<script>(${spy})()</script>${loader}`) }))[origin]);
 
 async function work(rounds) {
   for (let i = 0; i < rounds; i++) {
@@ -46,7 +46,7 @@ async function liveRequests(tab) {
 }
 
 test("this is the small build, and all that a page fetches is at most 200 kB", async (t) => {
-  const tab = await rig.tab(t, (await rig.site(t)).secure);
+  const tab = await fixture.tab(t, (await fixture.site(t)).secure);
   const sizes = await tab.evaluate(async () => {
     await tabonce.backend();
     const ours = performance.getEntriesByType("resource").filter(({ name }) => name.includes("/tabonce/"));
@@ -58,7 +58,7 @@ test("this is the small build, and all that a page fetches is at most 200 kB", a
 });
 
 test("calls that waited for the database to open keep their order", async (t) => {
-  const tab = await rig.tab(t, (await rig.site(t)).secure);
+  const tab = await fixture.tab(t, (await fixture.site(t)).secure);
   const values = await tab.evaluate(() =>
     Promise.all([1, 2, 3].map(async (n) => (await tabonce.once("key", () => n)).value)),
   );

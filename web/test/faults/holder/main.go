@@ -26,5 +26,5 @@ func main() {
 		return nil
 	})
 	note("rejected", err.Error())
-	select {} // so that it is not the loader that tidies up
+	select {} // on exit the loader would release the lock, and hide a leak
 }

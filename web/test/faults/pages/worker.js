@@ -1,12 +1,12 @@
-importScripts("/tabonce/tabonce.js", "actor.js");
+importScripts("/tabonce/tabonce.js", "actions.js");
 
 // Notes go to the pages that this worker serves: one, unless it is shared.
 const pages = self.postMessage ? [self] : [];
-const obey = ({ data }) => actions[data]();
-globalThis.onmessage = obey;
+const runAction = ({ data }) => actions[data]();
+globalThis.onmessage = runAction;
 globalThis.onconnect = ({ ports: [port] }) => {
   pages.push(port);
-  port.onmessage = obey;
+  port.onmessage = runAction;
 };
 
 // A cached page hears nothing from its worker, so ticks also go to any tab that listens.

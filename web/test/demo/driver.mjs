@@ -1,11 +1,11 @@
-import { openTab, sleep, waitFor as waitClosely } from "../harness/index.mjs";
+import { openTab, sleep, waitFor as waitForOften } from "../harness/index.mjs";
 
-/** Looks less often than the harness does, since many suites wait at once. */
-export const waitFor = (what, check, timeout) => waitClosely(what, async () => (await check()) || sleep(80), timeout);
+/** Polls less often than the harness's waitFor, since many suites wait at once. */
+export const waitFor = (what, check, timeout) => waitForOften(what, async () => (await check()) || sleep(80), timeout);
 
 const none = { triggers: 0, requests: 0, executions: 0, peak: 0 };
 
-/** Waits until a tab is in its room. It may be in the middle of a navigation. */
+/** Waits until a tab has joined the server's feed. It may be in the middle of a navigation. */
 export const joined = (tab) =>
   waitFor("the tab to join", () => tab.$eval("#reset", (button) => !button.disabled).catch(() => false), 60_000);
 
@@ -16,8 +16,8 @@ export const activities = (room, job) =>
     .sort()
     .join();
 
-/** Opens `count` demo tabs together, and gives the means to drive them and to ask the server. */
-export async function visit(browser, server, url, count, prepare = () => {}) {
+/** Opens `count` demo tabs together, and returns a driver for them and for the server's counts. */
+export async function openDemo(browser, server, url, count, prepare = () => {}) {
   const tabs = [];
   for (let i = 0; i < count; i++) tabs.push(await openTab(browser));
   await Promise.all(tabs.map(prepare));
@@ -50,7 +50,7 @@ export async function visit(browser, server, url, count, prepare = () => {}) {
       return waitFor("one leader", async () => ((found) => found.length === 1 && found[0])(await leaders()));
     },
 
-    /** Waits until the lead has come to rest in the visible tab, which is the last. */
+    /** Waits until the lead has moved to the visible tab, which is the last. */
     visibleLeader: () =>
       waitFor("the visible tab to lead", async () => (await demo.leader()) === open().at(-1) && open().at(-1)),
 
@@ -86,7 +86,7 @@ export async function visit(browser, server, url, count, prepare = () => {}) {
     isDisabled: (selector, tab = open().at(-1)) => tab.$eval(selector, (element) => element.disabled),
 
     /** Does `act`, and returns the events of `job` from then until `count` runs have ended. */
-    async endings(job, count, act) {
+    async eventsOfRuns(job, count, act) {
       const since = Date.now();
       await act();
       const recent = (room) => room.events.filter((event) => event.at >= since && event.job.match(job));

@@ -1,4 +1,4 @@
-// What the conformance suite is written with. It runs as it is in a page and in a worker.
+// A small test framework for the conformance suite, which runs unchanged in a page and in a worker.
 
 export const cases = [];
 export const inPage = typeof document !== "undefined";
@@ -19,7 +19,7 @@ export function equal(actual, expected) {
   same(JSON.stringify(actual), JSON.stringify(expected));
 }
 
-/** Gives the reason in a box, in case it is a thenable. It never follows the promise from this realm. */
+/** Resolves to {reason}, wrapped because the reason may be a thenable. The promise may be of another realm. */
 export function reasonOf(promise) {
   return new Promise((resolve, reject) => {
     promise.then(
@@ -75,13 +75,13 @@ export async function held(...args) {
 }
 
 /** The requests for one name. */
-export async function line(name, manager = locks) {
+export async function requestsFor(name, manager = locks) {
   const { held, pending } = await manager.query();
   return { held: held.filter((r) => r.name === name), pending: pending.filter((r) => r.name === name) };
 }
 
 export async function modes(name) {
-  const { held, pending } = await line(name);
+  const { held, pending } = await requestsFor(name);
   return [held.map((r) => r.mode), pending.map((r) => r.mode)];
 }
 

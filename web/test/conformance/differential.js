@@ -1,4 +1,4 @@
-// Plays a seeded sequence of calls on navigator.locks, and returns all that could be observed.
+// The differential test: runs a seeded random sequence of calls on navigator.locks, and returns all that could be observed.
 
 /** Mulberry32. */
 function generator(seed) {
@@ -11,8 +11,8 @@ function generator(seed) {
   };
 }
 
-/** Chromium does not let readers in when the writer ahead of them aborts, so spareWriters leaves that out. */
-export async function play(seed, rounds, spareWriters) {
+/** Chromium does not let readers in when the writer ahead of them aborts, so keepWriters leaves out such aborts. */
+export async function runSequence(seed, rounds, keepWriters) {
   const { locks } = navigator;
   const below = generator(seed);
   const names = ["a", "b", "\ufeff锁"].map((name) => `${seed} ${name}`);
@@ -34,8 +34,8 @@ export async function play(seed, rounds, spareWriters) {
       (value) => events.push(`${id} resolved to ${value}`),
       (reason) => events.push(`${id} rejected with ${reason.name ?? reason}`),
     );
-    const spared = () => spareWriters && options.mode === "exclusive" && shared.includes(name);
-    requests.push({ done, release: end.resolve, abort: () => spared() || controller.abort(`abort of ${id}`) });
+    const kept = () => keepWriters && options.mode === "exclusive" && shared.includes(name);
+    requests.push({ done, release: end.resolve, abort: () => kept() || controller.abort(`abort of ${id}`) });
   }
 
   // Only within a name is the order of a snapshot specified.
@@ -50,7 +50,7 @@ export async function play(seed, rounds, spareWriters) {
 
   const mode = () => (below(2) ? "shared" : "exclusive");
   const recent = () => requests.at(-1 - below(8));
-  const asks = [
+  const starts = [
     () => request({ mode: mode() }),
     () => request({ mode: mode() }),
     () => request({ mode: mode() }),
@@ -60,7 +60,7 @@ export async function play(seed, rounds, spareWriters) {
   ];
   const ends = [() => recent()?.release(false), () => recent()?.release(true), () => recent()?.abort()];
 
-  async function settle() {
+  async function untilQuiet() {
     for (let quiet = 0; quiet < 2; ) {
       const before = events.length;
       shared = (await locks.query()).held.filter((r) => r.mode === "shared").map((r) => r.name);
@@ -73,10 +73,10 @@ export async function play(seed, rounds, spareWriters) {
   }
 
   for (let round = 0; round < rounds; round++) {
-    // Asks need no pause between them. An end races with other calls, natively too.
-    if (below(5) < 2) for (let n = below(3); n >= 0; n--) asks[below(asks.length)]();
+    // Requests and queries can be made in a burst. A release or abort would race with them, also on native locks.
+    if (below(5) < 2) for (let n = below(3); n >= 0; n--) starts[below(starts.length)]();
     else ends[below(ends.length)]();
-    await settle();
+    await untilQuiet();
   }
   for (const { release } of requests) release(false);
   await Promise.all(requests.map(({ done }) => done));

@@ -1,4 +1,4 @@
-// Who is here, and this tab's own title and icon.
+// The list of open tabs, and this tab's own title and icon.
 
 import { fill, make, one, write } from "./dom";
 import { leads, type Tab, type View } from "./model";
@@ -28,7 +28,7 @@ export function tint(element: HTMLElement, name: string): HTMLElement {
 
 export const nameTag = (name: string): HTMLElement => tint(make("span", "name", name), name);
 
-export function showPeople({ room, me, state }: View): void {
+export function showTabs({ room, me, state }: View): void {
   write(one("#polling"), state.stopped ? "Start in this tab" : "Stop in this tab");
   if (!me) return;
   // This tab knows its own state best, and also without the server.

@@ -4,11 +4,11 @@ import { connect } from "node:net";
 import { origins } from "./server.mjs";
 
 /**
- * An HTTP server in front of another. It logs each path in `requests`, and passes on
- * all but those in `routes`: a handler, or {status, type, headers, body}.
+ * A web site for one test: a reverse proxy to `port`, with routes of its own. A route is
+ * {status, type, headers, body} or a handler (req, res, forward). `requests` logs each path.
  * Its `local` origin has files but no arbiter, and a loader that is set to the local fallback.
  */
-export async function startFront(port, routes = {}) {
+export async function startSite(port, routes = {}) {
   const requests = [];
   const sockets = new Set();
   const staticHost = {
@@ -19,18 +19,18 @@ export async function startFront(port, routes = {}) {
     },
   };
   const route = (req) => {
-    const { pathname } = new URL(req.url, "http://front");
+    const { pathname } = new URL(req.url, "http://site");
     requests.push(pathname);
     return routes[pathname] ?? (req.headers.host.startsWith("local.test") ? staticHost[pathname] : undefined);
   };
-  const pass = (req, res) => {
+  const forward = (req, res) => {
     const onward = request({ host: "127.0.0.1", port, method: req.method, path: req.url, headers: req.headers });
     onward.on("response", (answer) => answer.pipe(res.writeHead(answer.statusCode, answer.headers)));
     req.pipe(onward.on("error", () => res.destroy()));
   };
   const server = createServer((req, res) => {
-    const own = route(req) ?? pass;
-    if (typeof own === "function") return own(req, res, pass);
+    const own = route(req) ?? forward;
+    if (typeof own === "function") return own(req, res, forward);
     res
       .writeHead(own.status ?? 200, { "Content-Type": own.type ?? "text/html; charset=utf-8", ...own.headers })
       .end(own.body);

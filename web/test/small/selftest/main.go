@@ -1,6 +1,6 @@
 //go:build js
 
-// Probe reports what the parts of Go that tools/tinygo replaces do. Both compilers must give the
+// Selftest reports what the parts of Go that tools/tinygo replaces do. Both compilers must give the
 // same report, but for its random numbers.
 package main
 
@@ -75,7 +75,7 @@ func timers() []any {
 	}
 }
 
-// waiters gives what each goroutine got, of those that waited in turn on one channel. Some leave early.
+// waiters has goroutines wait on one channel, some of which give up, and returns what each received.
 func waiters() []any {
 	got, values, leave := make([]any, 7), make(chan int), make(chan bool)
 	steps := make(chan bool, len(got))
