@@ -12,12 +12,12 @@ import (
 )
 
 var (
-	errSignal  = errors.New("the caller's signal aborted")
-	errThrown  = errors.New("the job threw")
-	errNotJSON = errors.New("the stored value is not JSON")
+	errSignal = errors.New("the caller's signal aborted")
+	errThrown = errors.New("the job threw")
 )
 
-// A thrownError is the text of what a job threw. The runtime keeps the thing itself.
+// A thrownError is the text of what a job threw. The runtime keeps the thrown value
+// itself.
 type thrownError string
 
 func (e thrownError) Error() string { return string(e) }
@@ -40,7 +40,6 @@ var errorNames = []struct {
 	{jobs.ErrPollFailed, "PollFailedError"},
 	{jobs.ErrNewerFormat, "VersionError"},
 	{jobs.ErrCorrupt, "DataError"},
-	{errNotJSON, "DataError"},
 	{jobs.ErrLeaderLost, "LeaderLostError"},
 	{jobs.ErrStorageFull, "QuotaExceededError"},
 	{jobs.ErrStorageBlocked, "StorageBlockedError"},

@@ -12,7 +12,7 @@ import (
 	"github.com/tabonce/tabonce/locks"
 )
 
-// These match Flag and LockNews in web/src/runtime/bridge.ts.
+// These match Flag and LockUpdate in web/src/runtime/bridge.ts.
 const (
 	flagShared = 1 << iota
 	flagIfAvailable
@@ -20,21 +20,21 @@ const (
 )
 
 const (
-	newsGranted = iota
-	newsBusy
-	newsEnded
-	newsReleased
+	lockGranted = iota
+	lockBusy
+	lockEnded
+	lockReleased
 )
 
 // tickets holds the plain requests that have yet to be released.
-var tickets = map[int]locks.Ticket{}
+var tickets table[locks.Ticket]
 
-// enqueue takes acrossDevices, name, flags and perhaps a frame's client id. It
-// drives the back end itself, since a plain request has no use for a goroutine.
+// enqueue makes a plain lock request. Its arguments are acrossDevices, the name, the flags
+// and perhaps a frame's client id. It uses the back end directly, which saves a goroutine.
 func enqueue(id int, args []safejs.Value) {
 	m, err := manager(args[0])
 	if err != nil {
-		tell(id, newsEnded, failure(err))
+		notify(id, lockEnded, failure(err))
 		return
 	}
 	flags := jsx.Must(args[2].Int())
@@ -46,34 +46,33 @@ func enqueue(id int, args []safejs.Value) {
 	if !args[3].IsUndefined() {
 		ask.ClientID = jsx.GoString(args[3])
 	}
-	tickets[id] = m.Backend().Enqueue(ask, func(e locks.Event) { report(id, e) })
+	tickets.set(id, m.Backend().Enqueue(ask, func(e locks.Event) { report(id, e) }))
 }
 
 func report(id int, e locks.Event) {
 	switch e.Type {
 	case locks.Granted:
-		running[id] = true
-		tell(id, newsGranted, e.Token)
+		running.set(id, true)
+		notify(id, lockGranted, e.Token)
 	case locks.Doubted: // a plain callback cannot be stopped, and its lock may well be good
 	case locks.Ended:
 		if errors.Is(e.Err, locks.ErrBusy) {
-			tell(id, newsBusy)
-		} else if page.Now() < page.Leaving || !running[id] { // leaving a page rejects none of its native holds
-			tell(id, newsEnded, failure(e.Err))
+			notify(id, lockBusy)
+		} else if page.Now() < page.Leaving || !running.get(id) { // as with native locks, leaving the page does not reject a held request
+			notify(id, lockEnded, failure(e.Err))
 		}
 	case locks.Released:
-		tell(id, newsReleased)
+		notify(id, lockReleased)
 	}
 }
 
 func release(id int, _ []safejs.Value) {
-	ticket, ok := tickets[id]
-	if !ok {
-		tell(id, newsReleased)
+	ticket := tickets.remove(id)
+	if ticket == nil {
+		notify(id, lockReleased)
 		return
 	}
-	delete(tickets, id)
-	delete(running, id)
+	running.remove(id)
 	ticket.Release()
 }
 
@@ -81,10 +80,10 @@ func release(id int, _ []safejs.Value) {
 func query(id int, args []safejs.Value) {
 	answer := func(s locks.Snapshot, err error) {
 		if err != nil {
-			tell(id, failure(err))
+			notify(id, failure(err))
 			return
 		}
-		tell(id, safejs.Undefined(), flatten(s.Held), flatten(s.Pending))
+		notify(id, safejs.Undefined(), flatten(s.Held), flatten(s.Pending))
 	}
 	m, err := manager(args[0])
 	if err != nil {

@@ -4,8 +4,8 @@
 // JavaScript API. It decides nothing: web/src/runtime converts users' values and
 // calls their functions, and only plain numbers, strings and bytes cross over.
 //
-// The runtime supplies a bridge object, to which main adds its functions. Each
-// call brings a number, under which all news of it is told.
+// The runtime supplies a bridge object, to which main adds its functions. The runtime
+// gives each request or operation an id, and Go reports its progress under that id.
 package main
 
 import (
@@ -15,8 +15,8 @@ import (
 )
 
 var (
-	bridge   = jsx.Global("tabonceBridge")
-	tellFunc = jsx.Get(bridge, "tell")
+	bridge     = jsx.Global("tabonceBridge")
+	notifyFunc = jsx.Get(bridge, "notify")
 )
 
 func main() {
@@ -24,7 +24,7 @@ func main() {
 	export("release", release)
 	export("query", query)
 	export("start", start)
-	export("settle", settle)
+	export("finishRun", finishRun)
 	export("cancel", cancel)
 	export("connect", connect)
 	export("post", post)
@@ -42,5 +42,6 @@ func export(name string, fn func(id int, args []safejs.Value)) {
 	}
 }
 
-// tell passes news of a call to the runtime, which runs no user's code meanwhile.
-func tell(idAndNews ...any) { jsx.Must(tellFunc.Invoke(idAndNews...)) }
+// notify reports progress to the runtime, which runs none of the user's code before it
+// returns.
+func notify(idAndUpdate ...any) { jsx.Must(notifyFunc.Invoke(idAndUpdate...)) }

@@ -3,6 +3,8 @@
 package main
 
 import (
+	"sync"
+
 	"github.com/hack-pad/safejs"
 
 	"github.com/tabonce/tabonce/internal/browser/jsx"
@@ -11,9 +13,10 @@ import (
 	"github.com/tabonce/tabonce/locks/lockstest/memory"
 )
 
-// For tabonce/testing the program is a whole browser, in memory.
+// In tabonce/testing, one program simulates all the tabs of a browser, in memory.
 
-// A scope is the browser's locks or the devices', and what their jobs share.
+// A scope has the locks of the browser or of the user's devices, and the store and bus of
+// their jobs.
 type scope struct {
 	locks memory.Browser
 	store jobs.MemoryStore
@@ -25,6 +28,8 @@ var (
 	browserScope = &scope{tabs: map[int]*locks.Manager{}}
 	deviceScope  = &scope{tabs: map[int]*locks.Manager{}}
 	runners      = map[*locks.Manager]*jobs.Runner{}
+	// tabsMu guards runners and each scope's tabs.
+	tabsMu sync.Mutex
 )
 
 func manager(acrossDevices safejs.Value) (*locks.Manager, error) {
@@ -33,6 +38,8 @@ func manager(acrossDevices safejs.Value) (*locks.Manager, error) {
 		s = deviceScope
 	}
 	tab := jsx.Must(jsx.Must(bridge.Call("callingTab")).Int())
+	tabsMu.Lock()
+	defer tabsMu.Unlock()
 	if s.tabs[tab] == nil {
 		m := s.locks.Tab()
 		s.tabs[tab], runners[m] = m, jobs.New(m, jobs.Config{Store: &s.store, Bus: &s.bus})
@@ -40,4 +47,8 @@ func manager(acrossDevices safejs.Value) (*locks.Manager, error) {
 	return s.tabs[tab], nil
 }
 
-func runner(m *locks.Manager) *jobs.Runner { return runners[m] }
+func runner(m *locks.Manager) *jobs.Runner {
+	tabsMu.Lock()
+	defer tabsMu.Unlock()
+	return runners[m]
+}

@@ -12,7 +12,7 @@ import (
 	"github.com/tabonce/tabonce/internal/browser/jsx"
 )
 
-// A floor does without tabonce the least that any Go program must, to show what
+// A floor does the least that any Go program must, without tabonce. It shows what
 // the required libraries and the Go runtime cost by themselves.
 type floor struct {
 	request, granted, settled safejs.Value

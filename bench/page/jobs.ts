@@ -90,6 +90,6 @@ export async function write(author: Author): Promise<void> {
 
 export const timeJob: Timer = (...args) => time(...args);
 
-/** Is timeJob for what Go must do even without tabonce. */
+/** Like timeJob, for only the work that any Go program must do, without tabonce. */
 export const timeFloor: Timer = (pattern, ...args) =>
   Reflect.get(globalThis, "timeInGo")(`floor of ${pattern}`, ...args);

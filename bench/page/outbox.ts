@@ -23,7 +23,7 @@ const outboxes = {
     const opening = indexedDB.open("outbox by hand");
     opening.onupgradeneeded = () => opening.result.createObjectStore("items", { autoIncrement: true });
     const db = await result(opening);
-    const news = new BroadcastChannel("outbox by hand");
+    const channel = new BroadcastChannel("outbox by hand");
     const write = (change: (store: IDBObjectStore) => void) =>
       new Promise((resolve) => {
         const transaction = db.transaction("items", "readwrite", { durability: "strict" });
@@ -31,7 +31,7 @@ const outboxes = {
         transaction.oncomplete = resolve;
       });
     return {
-      enqueue: (item) => write((store) => store.add(JSON.stringify(item))).then(() => news.postMessage(0)),
+      enqueue: (item) => write((store) => store.add(JSON.stringify(item))).then(() => channel.postMessage(0)),
       drain: (signal, handle) =>
         navigator.locks.request("outbox by hand", async () => {
           while (!signal.aborted) {

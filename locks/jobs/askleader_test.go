@@ -15,8 +15,8 @@ import (
 
 var everyHour = jobs.PollOptions{Every: time.Hour}
 
-// value returns the value of a call that must be about to succeed.
-func (c *call) value() string {
+// value returns the value of an operation that is about to succeed.
+func (c *operation) value() string {
 	c.t.Helper()
 	result, err := c.ended()
 	require.NoError(c.t, err)
@@ -28,13 +28,13 @@ func TestRefreshesOfAPolledKeyShareOnePollMadeForThem(t *testing.T) {
 		leader, log := b.tab("a"), newPolls()
 		b.poll(leader, everyHour, log.by("a", appending(time.Second)))
 		b.poll(b.tab("follower"), everyHour, b.mustNotRun)
-		pass(10 * time.Minute)
-		calls := []*call{b.refresh(b.tab("b"), forAMinute, b.mustNotRun), b.refresh(leader, forAMinute, b.mustNotRun)}
-		pass(time.Second)
+		advance(10 * time.Minute)
+		calls := []*operation{b.refresh(b.tab("b"), forAMinute, b.mustNotRun), b.refresh(leader, forAMinute, b.mustNotRun)}
+		advance(time.Second)
 		for _, c := range calls {
 			assert.Equal(b, "++", c.value())
 		}
-		pass(59 * time.Minute)
+		advance(59 * time.Minute)
 		assert.Equal(b, []string{"a0", "a600"}, log.take())
 	})
 }
@@ -43,9 +43,9 @@ func TestARefreshWithNoMaxAgeGetsAPollThatBeganAfterIt(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		b.poll(b.tab("a"), everyHour, appending(time.Second))
 		strict, lenient := b.refresh(b.tab("b"), jobs.RefreshOptions{}, b.mustNotRun), b.once(b.tab("c"), jobs.Options{}, b.mustNotRun)
-		pass(time.Second)
+		advance(time.Second)
 		assert.Equal(b, "+", lenient.value())
-		pass(time.Second)
+		advance(time.Second)
 		assert.Equal(b, "++", strict.value())
 	})
 }
@@ -54,7 +54,7 @@ func TestARefreshThatWillNotWaitStillHasTheLeaderPoll(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		hurried := jobs.RefreshOptions{MaxAge: time.Minute, IfAvailable: true}
 		b.poll(b.tab("a"), everyHour, appending(0))
-		pass(10 * time.Minute)
+		advance(10 * time.Minute)
 		for _, want := range []string{"+", "++"} {
 			assert.Equal(b, want, b.refresh(b.tab("b"), hurried, b.mustNotRun).value())
 		}
@@ -66,7 +66,7 @@ func TestWithoutABusARefreshGetsTheNextScheduledPoll(t *testing.T) {
 		b.bus = nil
 		b.poll(b.tab("a"), everyMinute, appending(0))
 		c := b.refresh(b.tab("b"), jobs.RefreshOptions{}, b.mustNotRun)
-		pass(63 * time.Second)
+		advance(63 * time.Second)
 		assert.Equal(b, "++", c.value())
 	})
 }
@@ -82,7 +82,7 @@ func TestARefreshFailsWithThePollThatItWaitedFor(t *testing.T) {
 			b.store.room.Store(100)
 			b.poll(b.tab("a"), everyHour, log.by("a", job))
 			c := b.refresh(b.tab("b"), jobs.RefreshOptions{Valid: func([]byte) bool { return false }}, b.mustNotRun)
-			pass(time.Minute)
+			advance(time.Minute)
 			_, err := c.ended()
 			assert.ErrorIs(b, err, jobs.ErrPollFailed)
 			assert.ErrorContains(b, err, reason)
@@ -95,7 +95,7 @@ func TestAWaitTimeoutSpansThePollsThatARefreshWaitsFor(t *testing.T) {
 	onMemory(t, func(b *browser) {
 		b.poll(b.tab("a"), everyHour, appending(2*time.Second))
 		c := b.refresh(b.tab("b"), jobs.RefreshOptions{Options: jobs.Options{WaitTimeout: 3 * time.Second}}, b.mustNotRun)
-		pass(3 * time.Second)
+		advance(3 * time.Second)
 		_, err := c.ended()
 		assert.Same(b, jobs.ErrWaitTimeout, err)
 	})
@@ -105,8 +105,8 @@ func TestOnceAndRefreshAreRefusedAKeyThatLeadHolds(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		leader := b.tab("a")
 		b.lead(leader, untilStopped)
-		calls := []*call{b.once(b.tab("b"), jobs.Options{}, b.mustNotRun), b.refresh(leader, forAMinute, b.mustNotRun)}
-		pass(time.Second)
+		calls := []*operation{b.once(b.tab("b"), jobs.Options{}, b.mustNotRun), b.refresh(leader, forAMinute, b.mustNotRun)}
+		advance(time.Second)
 		for _, c := range calls {
 			_, err := c.ended()
 			assert.ErrorIs(b, err, locks.ErrInvalid)
@@ -117,11 +117,11 @@ func TestOnceAndRefreshAreRefusedAKeyThatLeadHolds(t *testing.T) {
 
 func TestListenersGetNoHints(t *testing.T) {
 	onMemory(t, func(b *browser) {
-		types := &diary{}
+		types := &recorder{}
 		b.Cleanup(b.tab("listener").OnEvent(func(e jobs.Event) { types.note(string(e.Type)) }))
 		b.poll(b.tab("a"), everyHour, gives("v"))
 		b.refresh(b.tab("b"), jobs.RefreshOptions{}, b.mustNotRun)
-		settle()
+		waitForRoundTrips()
 		assert.Equal(b, []string{"tookOver", "started", "completed", "started", "completed", "skipped"}, types.take())
 	})
 }

@@ -5,10 +5,11 @@ import (
 	"sync"
 
 	"github.com/tabonce/tabonce/locks/internal/codec"
+	"github.com/tabonce/tabonce/locks/internal/subscribers"
 )
 
-// Hints travel like events, but between helpers: listeners do not get them. One
-// can be lost, so a helper that needs an answer repeats its hint.
+// Hints are internal events, by which one helper wakes another. OnEvent does not report
+// them. A hint can be lost, so a helper that needs an answer repeats it.
 const (
 	hintVisible  EventType = "visible"  // a visible tab waits to poll
 	hintWaiting  EventType = "waiting"  // Once or Refresh waits for the lock
@@ -20,23 +21,23 @@ const (
 	hintOnline   EventType = "online"   // the browser has come online; it stays in its tab
 )
 
-// The first byte of a message. Tabs that know only events ignore the rest.
+// The first byte of a message on the bus. A tab ignores a format that it does not know.
 const (
 	eventMessage   = 1
 	hintMessage    = 2
 	serviceMessage = 3
 )
 
-// A broadcaster takes events and hints to this tab's subscribers and, over the
-// bus, to those of the other tabs.
+// A broadcaster delivers events and hints to this tab's subscribers and, over the bus, to
+// those of the other tabs.
 type broadcaster struct {
 	bus Bus
-	id  uint64 // unlike tab, never another Runner's too
+	id  uint64 // unique, whereas users may give two Runners the same tab
 	tab string
 
-	mu          sync.Mutex
-	subscribers map[topic][]*func(Event) // elements are never overwritten
-	leaveBus    func()                   // nil while there are no subscribers
+	mu             sync.Mutex
+	subscribers    map[topic]*subscribers.List[func(Event)]
+	unsubscribeBus func() // nil while there are no subscribers
 }
 
 // A topic is the events or hints of one type and key.
@@ -94,14 +95,20 @@ func (b *broadcaster) receive(data []byte) {
 }
 
 func (b *broadcaster) deliver(e Event) {
-	b.mu.Lock()
-	subscribers := b.subscribers[topic{e.Type, e.Key}]
+	b.deliverOn(topic{e.Type, e.Key}, e)
 	if isEvent(e.Type) {
-		subscribers = slices.Concat(subscribers, b.subscribers[allEvents])
+		b.deliverOn(allEvents, e)
 	}
+}
+
+func (b *broadcaster) deliverOn(t topic, e Event) {
+	b.mu.Lock()
+	list := b.subscribers[t]
 	b.mu.Unlock()
-	for _, fn := range subscribers {
-		(*fn)(e)
+	if list != nil {
+		for _, fn := range list.All() {
+			(*fn)(e)
+		}
 	}
 }
 
@@ -109,38 +116,36 @@ func (b *broadcaster) deliver(e Event) {
 func (b *broadcaster) subscribe(t topic, fn func(Event)) (stop func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.bus != nil && b.leaveBus == nil {
-		b.leaveBus = b.bus.Subscribe(b.receive)
+	if b.bus != nil && b.unsubscribeBus == nil {
+		b.unsubscribeBus = b.bus.Subscribe(b.receive)
 	}
-	b.subscribers[t] = append(b.subscribers[t], &fn)
+	if b.subscribers[t] == nil {
+		b.subscribers[t] = &subscribers.List[func(Event)]{}
+	}
+	remove := b.subscribers[t].Add(fn)
 	return func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if b.subscribers[t] = without(b.subscribers[t], &fn); len(b.subscribers[t]) == 0 {
+		if remove() && len(b.subscribers[t].All()) == 0 {
 			delete(b.subscribers, t)
 		}
-		if len(b.subscribers) == 0 && b.leaveBus != nil {
-			b.leaveBus()
-			b.leaveBus = nil
+		if len(b.subscribers) == 0 && b.unsubscribeBus != nil {
+			b.unsubscribeBus()
+			b.unsubscribeBus = nil
 		}
 	}
 }
 
 // listen is subscribe with a channel, which keeps only the first unread event.
 func (b *broadcaster) listen(topics ...topic) (_ <-chan Event, stop func()) {
-	heard := make(chan Event, 1)
+	events := make(chan Event, 1)
 	stops := make([]func(), len(topics))
 	for i, t := range topics {
-		stops[i] = b.subscribe(t, func(e Event) { offer(heard, e) })
+		stops[i] = b.subscribe(t, func(e Event) { trySend(events, e) })
 	}
-	return heard, func() {
+	return events, func() {
 		for _, stop := range stops {
 			stop()
 		}
 	}
-}
-
-// without copies the list, since another goroutine may be going through it.
-func without[T comparable](list []T, item T) []T {
-	return slices.DeleteFunc(slices.Clone(list), func(other T) bool { return other == item })
 }

@@ -14,7 +14,7 @@ import (
 
 func TestListenersNeverHoldUpOrFailAJob(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
-		tab, nested := b.tab("a"), &diary{}
+		tab, nested := b.tab("a"), &recorder{}
 		b.Cleanup(tab.OnEvent(func(jobs.Event) { <-b.Context().Done() }))
 		b.Cleanup(tab.OnEvent(func(e jobs.Event) {
 			switch e.Type {
@@ -36,9 +36,9 @@ func TestListenersNeverHoldUpOrFailAJob(t *testing.T) {
 	})
 }
 
-func TestEachTabHearsAnEventOnceUntilItStops(t *testing.T) {
+func TestEachTabReceivesAnEventOnceUntilItStops(t *testing.T) {
 	onMemory(t, func(b *browser) {
-		here, there, heard := b.tab("same name"), b.tab("same name"), &diary{}
+		here, there, heard := b.tab("same name"), b.tab("same name"), &recorder{}
 		start := time.Now()
 		listener := func(e jobs.Event) {
 			assert.Equal(b, "same name", e.Tab)
@@ -69,13 +69,13 @@ func TestWatchMovesOnlyForwardAlsoAcrossForget(t *testing.T) {
 		}
 		stop()
 		require.NoError(b, tab.Forget(b.Context(), key))
-		pass(time.Minute)
+		advance(time.Minute)
 		b.refresh(tab, jobs.RefreshOptions{}, gives("3"))
 		b.refresh(tab, jobs.RefreshOptions{}, func(context.Context, jobs.Attempt) ([]byte, error) { return nil, errOwn })
 		for _, old := range messages {
 			b.bus.Publish(old)
 		}
-		pass(time.Minute)
+		advance(time.Minute)
 		assert.Equal(b, []string{"1", "2", "", "3"}, values.take())
 	})
 }
@@ -86,9 +86,9 @@ func TestASuspendedWatcherLeavesTheStoreAloneAndCatchesUp(t *testing.T) {
 		values := b.watch(watcher)
 		before := b.store.transactions.Load()
 		watcher.SetPageState(jobs.PageHidden) // which may come just before a freeze
-		settle()
+		waitForRoundTrips()
 		watcher.SetPageState(jobs.PageSuspended)
-		pass(time.Minute)
+		advance(time.Minute)
 		assert.Equal(b, before, b.store.transactions.Load())
 		b.refresh(b.tab("a"), jobs.RefreshOptions{}, gives("v"))
 		assert.Empty(b, values.take())
@@ -97,15 +97,15 @@ func TestASuspendedWatcherLeavesTheStoreAloneAndCatchesUp(t *testing.T) {
 	})
 }
 
-func TestWatchNeedsNoBusAndOutlastsAFailedRead(t *testing.T) {
+func TestWatchNeedsNoBusAndSurvivesAFailedRead(t *testing.T) {
 	onMemory(t, func(b *browser) {
 		b.bus = nil
 		values := b.watch(b.tab("w"))
 		b.once(b.tab("a"), jobs.Options{}, gives("v"))
 		b.store.failReads.Store(true)
-		pass(time.Minute)
+		advance(time.Minute)
 		b.store.failReads.Store(false)
-		pass(time.Second)
+		advance(time.Second)
 		assert.Equal(b, []string{"v"}, values.take())
 	})
 }

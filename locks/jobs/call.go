@@ -84,7 +84,8 @@ func (s *service) sendCall(c *call) {
 	}
 }
 
-// finish takes nil for a call that is over already.
+// finish gives a call its result. It does nothing for nil, which is what the lookup of a
+// finished call gives.
 func (s *service) finish(c *call, value []byte, err error) {
 	if c != nil {
 		s.calls.remove(c)
@@ -112,7 +113,7 @@ func (l *callList) add(c *call) {
 	l.last = c
 }
 
-// remove leaves c.next, so that a loop can go on from c.
+// remove does not clear c.next, so that a loop over the list can continue from c.
 func (l *callList) remove(c *call) {
 	delete(l.byNumber, c.number)
 	if c.prev == nil {

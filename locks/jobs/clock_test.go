@@ -22,7 +22,7 @@ func TestATakeoverIsNotPutOffBySettingTheClockBack(t *testing.T) {
 		c := b.start(func(ctx context.Context) (jobs.Result, error) {
 			return b.tab("b").Once(ctx, key, jobs.OnceOptions{TakeoverAfter: time.Minute}, gives("v"))
 		})
-		pass(3 * time.Minute)
+		advance(3 * time.Minute)
 		assert.Equal(b, "v", c.value())
 	})
 }

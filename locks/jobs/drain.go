@@ -25,19 +25,19 @@ func (r *Runner) Drain(ctx context.Context, name string, opts Options, handle It
 	if err := r.checkOutbox(name, opts, handle != nil); err != nil {
 		return err
 	}
-	f := newFence(ctx, name)
-	f.outlastsForget = true
-	// A follower reads nothing else, so it would not learn that it can never drain.
-	if _, err := (entry{store: r.store, key: name, fence: f}).peek(ctx); err != nil && !mayPass(err) {
+	removals := newRemovalCheck(ctx, name)
+	removals.ignoresForget = true
+	// A follower never reads the store. This read tells it at once if the store is unusable.
+	if _, err := (recordRef{store: r.store, key: name, removals: removals}).peek(ctx); err != nil && !isTransient(err) {
 		return err
 	}
-	ctx, stop := r.guard(ctx, f)
+	ctx, stop := r.cancelOnRemoval(ctx, removals)
 	defer stop()
-	c := campaign{Runner: r, name: name, opts: opts}
-	c.lead = func(ctx context.Context, q *request, _ locks.Lock) error {
-		return (&drainTerm{request: q, fence: f, handle: handle}).run(ctx)
+	e := election{Runner: r, name: name, opts: opts}
+	e.lead = func(ctx context.Context, q *request, _ locks.Lock) error {
+		return (&drainTerm{request: q, removals: removals, handle: handle}).run(ctx)
 	}
-	return c.run(ctx)
+	return e.run(ctx)
 }
 
 // ReportOnline has Drain retry at once, and does not block. jobstate.NewRunner
@@ -47,13 +47,13 @@ func (r *Runner) ReportOnline() { r.broadcaster.deliver(Event{Type: hintOnline})
 // A drainTerm is one term as an outbox's leader.
 type drainTerm struct {
 	*request
-	fence  *fence
-	handle ItemHandler
+	removals *removalCheck
+	handle   ItemHandler
 
-	queue   queue // as of the last step, or zero if that found none or another
+	queue   queue // as the last step left it; zero if it was empty or had been replaced
 	empty   bool
-	item    []byte // the first, if this term has claimed an attempt at it
-	handled bool   // whether it has succeeded, and has yet to be removed
+	item    []byte // the first item, if this term has claimed an attempt at it
+	handled bool   // item has been handled, but not yet removed
 }
 
 func (d *drainTerm) run(ctx context.Context) error {
@@ -63,18 +63,18 @@ func (d *drainTerm) run(ctx context.Context) error {
 	online, stopOnline := d.broadcaster.listen(topic{kind: hintOnline})
 	defer stopOnline()
 
-	awake, stop := d.page.untilSuspendedAfter(ctx)
+	writeCtx, stop := d.page.finalWriteContext(ctx)
 	defer stop(nil)
 
 	var pause backoff
 	for ctx.Err() == nil || d.handled {
 		discard(enqueued)
-		_, err := promptly(awake, func() (record, error) { return record{}, d.step(ctx) })
+		_, err := detachOnCancel(writeCtx, func() (record, error) { return record{}, d.step(ctx) })
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case mayPass(err):
-			d.fail(d.key, err)
+		case isTransient(err):
+			d.emitFailed(d.key, err)
 		case err != nil:
 			return err
 		case d.item == nil:
@@ -99,28 +99,29 @@ func (d *drainTerm) run(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-// attempt reports only a failure. Two broadcasts for each item would cost as much as its transaction.
+// attempt calls the handler. It emits an event only for a failure, because Started and
+// Completed for each item would cost as much as its transaction.
 func (d *drainTerm) attempt(ctx context.Context) (succeeded bool) {
 	a := Attempt{Number: d.queue.attempt, IdempotencyKey: d.queue.idempotencyKey()}
 	err := d.invoke(ctx, func(ctx context.Context) error { return d.handle(ctx, d.item, a) })
-	d.jobErr = nil // it is an event, and never Drain's error
+	d.jobErr = nil // the handler's error is only an event; Drain does not return it
 	if err != nil && ctx.Err() == nil {
 		d.report(ctx, a.Number, err)
 	}
 	return err == nil
 }
 
-// step removes an item that was handled, and claims an attempt at the first that is
-// left, in one transaction. It must name the item to read beforehand. If that turns
-// out not to be the first, it claims nothing, and the next step knows better.
+// step removes the item that was handled, and claims an attempt at the next, in one
+// transaction. A transaction names its keys in advance, so step guesses the number of the
+// next item. After a wrong guess it claims nothing, and only updates d.queue.
 func (d *drainTerm) step(term context.Context) error {
 	ctx, expected := term, d.queue.first
 	if d.handled {
-		ctx = context.WithoutCancel(term) // the work is done, whoever leads by now
+		ctx = context.WithoutCancel(term) // remove the item even if the term has ended
 		expected++
 	}
 	keys := []string{queuePrefix + d.key, itemKey(d.key, expected)}
-	if d.queue == (queue{}) { // a queue that is still the same has not been cleared
+	if d.queue == (queue{}) { // later steps detect a Clear by the change of the queue's id
 		keys = append(keys, removalsKey)
 	}
 	var q queue
@@ -130,7 +131,7 @@ func (d *drainTerm) step(term context.Context) error {
 			return nil, err
 		}
 		if len(old) > 2 {
-			err = d.fence.check(old[2])
+			err = d.removals.check(old[2])
 		} else if q.id != d.queue.id {
 			err = errOutdated
 		}
@@ -158,15 +159,8 @@ func (d *drainTerm) step(term context.Context) error {
 	}
 	d.empty = err == nil && q.first == q.next
 	if d.empty || err != nil {
-		q = queue{} // the next one starts from zero
+		q = queue{} // a new queue numbers its items from zero
 	}
 	d.queue, d.item, d.handled = q, item, false
 	return nil
-}
-
-func discard(heard <-chan Event) {
-	select {
-	case <-heard:
-	default:
-	}
 }

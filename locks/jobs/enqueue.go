@@ -32,17 +32,17 @@ func (r *Runner) StartEnqueue(ctx context.Context, name string, item []byte, don
 	if item == nil {
 		item = []byte{}
 	}
-	t := &r.intake
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.open == nil || t.open.name != name || !r.turns.isLast(t.open.turn) {
+	batcher := &r.itemBatcher
+	batcher.mu.Lock()
+	defer batcher.mu.Unlock()
+	if batcher.open == nil || batcher.open.name != name || !r.sequencer.isLast(batcher.open.written) {
 		b := &itemBatch{name: name}
 		var before chan struct{}
-		before, b.turn = r.turns.take()
-		t.open = b
+		before, b.written = r.sequencer.add()
+		batcher.open = b
 		go r.writeBatch(b, before)
 	}
-	t.open.items = append(t.open.items, &newItem{value: item, fence: newFence(ctx, name), done: done})
+	batcher.open.items = append(batcher.open.items, &newItem{value: item, removals: newRemovalCheck(ctx, name), done: done})
 }
 
 func (r *Runner) checkOutbox(name string, opts Options, haveHandler bool) error {
@@ -52,43 +52,44 @@ func (r *Runner) checkOutbox(name string, opts Options, haveHandler bool) error 
 	return r.checkStored(name, opts, haveHandler)
 }
 
-// An intake gathers the items that arrive while earlier ones are being written.
-type intake struct {
+// An itemBatcher collects the items that arrive while earlier ones are being written, so
+// that they share the next transaction.
+type itemBatcher struct {
 	mu   sync.Mutex
 	open *itemBatch
 }
 
 type itemBatch struct {
-	name  string
-	turn  chan struct{}
-	items []*newItem
+	name    string
+	written chan struct{}
+	items   []*newItem
 }
 
 type newItem struct {
-	value   []byte
-	fence   *fence
-	done    func(error)
-	refusal error
+	value    []byte
+	removals *removalCheck
+	done     func(error)
+	refusal  error
 }
 
 func (r *Runner) writeBatch(b *itemBatch, before <-chan struct{}) {
 	if before != nil {
 		<-before
 	}
-	r.intake.mu.Lock()
-	if r.intake.open == b {
-		r.intake.open = nil
+	r.itemBatcher.mu.Lock()
+	if r.itemBatcher.open == b {
+		r.itemBatcher.open = nil
 	}
-	r.intake.mu.Unlock()
+	r.itemBatcher.mu.Unlock()
 
-	defer close(b.turn)
+	defer close(b.written)
 	err := transact(context.Background(), r.store, []string{queuePrefix + b.name, removalsKey}, func(old [][]byte) (writes []Write, _ error) {
 		q, err := decodeQueue(old[0])
 		if err != nil {
 			return nil, err
 		}
 		for _, item := range b.items {
-			if item.refusal = item.fence.check(old[1]); item.refusal == nil && q.next-q.first >= MaxItems {
+			if item.refusal = item.removals.check(old[1]); item.refusal == nil && q.next-q.first >= MaxItems {
 				item.refusal = overLimit("an outbox", MaxItems, "items")
 			}
 			if item.refusal == nil {
@@ -96,8 +97,8 @@ func (r *Runner) writeBatch(b *itemBatch, before <-chan struct{}) {
 				q.next++
 			}
 		}
-		// Sent now, the hint is not lost if this tab dies or freezes as it commits.
-		// The leader's transaction still comes after this one.
+		// The hint is sent before the commit, in case this tab dies or freezes during it. The
+		// leader cannot read too early, because its transaction waits for this one.
 		r.emit(Event{Type: hintEnqueued, Key: b.name})
 		return append(writes, q.write(b.name)), nil
 	})

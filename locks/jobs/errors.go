@@ -3,6 +3,7 @@ package jobs
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/tabonce/tabonce/locks"
 )
@@ -36,7 +37,7 @@ var (
 	ErrCorrupt = errors.New("job state is corrupt")
 	// ErrStorage comes with every failure of the Store.
 	ErrStorage = errors.New("job storage failed")
-	// ErrStorageFull is an ErrStorage for want of room.
+	// ErrStorageFull is an ErrStorage because the disk or the quota is full.
 	ErrStorageFull = errors.New("no room")
 	// ErrStorageBlocked is an ErrStorage because the database would not open in time.
 	ErrStorageBlocked = errors.New("blocked")
@@ -68,3 +69,19 @@ func (e *PanicError) Unwrap() error {
 func wrap(kind, cause error) error { return fmt.Errorf("%w: %w", kind, cause) }
 
 func isLoss(err error) bool { return errors.Is(err, locks.ErrStolen) || errors.Is(err, locks.ErrLost) }
+
+func withJobError(cause, own error) error {
+	if errors.Is(own, cause) {
+		return own
+	}
+	return fmt.Errorf("%w; the job failed: %w", cause, own)
+}
+
+func catchPanic(fn func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = &PanicError{Value: value, Stack: debug.Stack()}
+		}
+	}()
+	return fn()
+}

@@ -8,7 +8,8 @@ import (
 	"time"
 )
 
-// An Event tells what a job did in some tab. Events can be missed: decide nothing by them.
+// An Event tells what a job did in some tab. Events can be lost, so use them for display
+// and logging only.
 type Event struct {
 	Type EventType
 	Key  string
@@ -54,21 +55,21 @@ const (
 	Stopped    Reason = "stopped"    // the leader's own context ended
 )
 
-// backlog is how many events a listener may fall behind before it misses some.
-const backlog = 4096
+// maxBacklog is how many events a listener may fall behind before it misses some.
+const maxBacklog = 4096
 
 // OnEvent calls listener with the events of all tabs, each tab's in order, on a
 // goroutine of its own. It may block, panic or start jobs without harm to any.
 func (r *Runner) OnEvent(listener func(Event)) (stop func()) {
-	events, stopped := make(chan *Event, backlog), make(chan struct{})
-	unsubscribe := r.broadcaster.subscribe(allEvents, func(e Event) { offer(events, &e) })
+	events, stopped := make(chan *Event, maxBacklog), make(chan struct{})
+	unsubscribe := r.broadcaster.subscribe(allEvents, func(e Event) { trySend(events, &e) })
 	go func() {
 		for {
 			select {
 			case <-stopped:
 				return
 			case e := <-events:
-				if !closed(stopped) {
+				if !isClosed(stopped) {
 					callListener(func() { listener(*e) })
 				}
 			}
@@ -80,34 +81,20 @@ func (r *Runner) OnEvent(listener func(Event)) (stop func()) {
 	})
 }
 
-// callListener prints a panic, as a browser does a listener's exception.
+// callListener prints a panic and goes on, as a browser does when a listener throws.
 func callListener(fn func()) {
-	if p, ok := errors.AsType[*PanicError](protect(func() error { fn(); return nil })); ok {
+	if p, ok := errors.AsType[*PanicError](catchPanic(func() error { fn(); return nil })); ok {
 		fmt.Fprintf(os.Stderr, "jobs: listener %v\n%s", p, p.Stack)
 	}
 }
 
 func (r *Runner) emit(e Event) { r.broadcaster.publish(e) }
 
-// fail reports a failure that a helper outlasts.
-func (r *Runner) fail(key string, err error) {
+// emitFailed reports a failure after which the helper keeps running.
+func (r *Runner) emitFailed(key string, err error) {
 	r.emit(Event{Type: Failed, Key: key, Error: err.Error()})
 }
 
-func (r *Runner) skip(key string, why Reason) { r.emit(Event{Type: Skipped, Key: key, Reason: why}) }
-
-func offer[T any](to chan<- T, value T) {
-	select {
-	case to <- value:
-	default:
-	}
-}
-
-func closed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
+func (r *Runner) emitSkipped(key string, why Reason) {
+	r.emit(Event{Type: Skipped, Key: key, Reason: why})
 }

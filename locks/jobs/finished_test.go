@@ -18,12 +18,12 @@ import (
 
 func TestAValueIsStoredThoughTheArbiterWasOutOfReach(t *testing.T) {
 	onArbiter(t, func(b *browser, tab *jobs.Runner, line *testbed.Tab) {
-		rotation := b.refresh(tab, forAMinute, b.stubborn(2*testbed.Lease, "new token"))
+		rotation := b.refresh(tab, forAMinute, b.ignoresCancel(2*testbed.Lease, "new token"))
 		line.Set(testbed.Down)
-		pass(3 * testbed.Lease)
+		advance(3 * testbed.Lease)
 		line.Set(testbed.Up)
-		pass(testbed.Lease)
-		for _, c := range []*call{rotation, b.refresh(b.tab("b"), forAMinute, b.mustNotRun)} {
+		advance(testbed.Lease)
+		for _, c := range []*operation{rotation, b.refresh(b.tab("b"), forAMinute, b.mustNotRun)} {
 			result, err := c.ended()
 			require.NoError(b, err)
 			assert.Equal(b, "new token", string(result.Value))
@@ -34,10 +34,10 @@ func TestAValueIsStoredThoughTheArbiterWasOutOfReach(t *testing.T) {
 func TestAStolenJobIsRecordedIfNoOtherHasClaimed(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		events := b.events(jobs.Started, jobs.Completed, jobs.Failed, jobs.Lost)
-		robbed := b.once(b.tab("a"), jobs.Options{}, b.stubborn(time.Second, "a"))
+		robbed := b.once(b.tab("a"), jobs.Options{}, b.ignoresCancel(time.Second, "a"))
 		b.steal(0)
-		pass(time.Second)
-		for _, c := range []*call{robbed, b.once(b.tab("b"), jobs.Options{}, b.mustNotRun)} {
+		advance(time.Second)
+		for _, c := range []*operation{robbed, b.once(b.tab("b"), jobs.Options{}, b.mustNotRun)} {
 			result, err := c.ended()
 			require.NoError(b, err)
 			assert.Equal(b, "a", string(result.Value))
@@ -49,10 +49,10 @@ func TestAStolenJobIsRecordedIfNoOtherHasClaimed(t *testing.T) {
 func TestASupersededJobCannotWriteAndItsCallerGetsTheValue(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		events := b.events(jobs.Completed, jobs.Failed, jobs.Lost)
-		robbed := b.once(b.tab("a"), jobs.Options{RunTimeout: time.Second}, b.stubborn(2*time.Second, "a"))
+		robbed := b.once(b.tab("a"), jobs.Options{RunTimeout: time.Second}, b.ignoresCancel(2*time.Second, "a"))
 		b.steal(0)
 		b.once(b.tab("b"), jobs.Options{}, givesAfter(3*time.Second, "b"))
-		pass(3 * time.Second)
+		advance(3 * time.Second)
 		result, err := robbed.ended()
 		for _, want := range []error{locks.ErrStolen, jobs.ErrUnsaved, jobs.ErrSuperseded} {
 			assert.ErrorIs(b, err, want)
@@ -67,23 +67,23 @@ func TestASupersededJobCannotWriteAndItsCallerGetsTheValue(t *testing.T) {
 func TestAStolenPollIsRecordedIfNoOtherHasClaimed(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		log, values := newPolls(), b.watch(b.tab("w"))
-		b.poll(b.tab("a"), everyMinute, log.by("a", b.stubborn(time.Second, "v")))
+		b.poll(b.tab("a"), everyMinute, log.by("a", b.ignoresCancel(time.Second, "v")))
 		b.steal(5 * time.Second)
-		pass(30 * time.Second)
+		advance(30 * time.Second)
 		assert.Equal(b, []string{"a0"}, log.take())
 		assert.Equal(b, []string{"v"}, values.take())
 	})
 }
 
-func TestACommitOutlastsAPassingFailureOfTheStore(t *testing.T) {
+func TestACommitSurvivesATransientFailureOfTheStore(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		first := b.once(b.tab("a"), jobs.Options{}, givesAfter(time.Second, "v"))
 		waiter := b.once(b.tab("b"), jobs.Options{}, b.mustNotRun)
 		b.store.failWrites.Store(true)
-		pass(5 * time.Second)
+		advance(5 * time.Second)
 		b.store.failWrites.Store(false)
-		pass(time.Second)
-		for _, c := range []*call{first, waiter} {
+		advance(time.Second)
+		for _, c := range []*operation{first, waiter} {
 			result, err := c.ended()
 			require.NoError(b, err)
 			assert.Equal(b, "v", string(result.Value))
@@ -95,7 +95,7 @@ func TestTheCallerGetsTheValueIfTheStoreStaysBroken(t *testing.T) {
 	onMemory(t, func(b *browser) {
 		c := b.refresh(b.tab("a"), forAMinute, givesAfter(time.Second, "v"))
 		b.store.failWrites.Store(true)
-		pass(15 * time.Second)
+		advance(15 * time.Second)
 		result, err := c.ended()
 		assert.ErrorIs(b, err, jobs.ErrUnsaved)
 		assert.ErrorIs(b, err, errDisk)
@@ -118,7 +118,7 @@ func TestAJobWhoseValueDoesNotFitIsStillDone(t *testing.T) {
 
 func TestALeaderThatFinishedIsNotRunAgainThoughItsReleaseWasLost(t *testing.T) {
 	onArbiter(t, func(b *browser, tab *jobs.Runner, line *testbed.Tab) {
-		runs := &diary{}
+		runs := &recorder{}
 		c := b.lead(tab, func(context.Context, locks.Lock) error {
 			runs.note("ran")
 			line.Set(testbed.Down)
@@ -126,7 +126,7 @@ func TestALeaderThatFinishedIsNotRunAgainThoughItsReleaseWasLost(t *testing.T) {
 		})
 		b.steal(0)
 		line.Set(testbed.Up)
-		pass(3 * testbed.Lease)
+		advance(3 * testbed.Lease)
 		_, err := c.ended()
 		require.NoError(b, err)
 		assert.Equal(b, []string{"ran"}, runs.take())

@@ -32,7 +32,7 @@ func (r *Runner) Clear(ctx context.Context, prefix string) error {
 }
 
 func (r *Runner) remove(ctx context.Context, key string, prefix bool) error {
-	defer r.turns.wait(ctx)()
+	defer r.sequencer.wait(ctx)()
 	defer r.emit(Event{Type: hintRemoved})
 	return transact(ctx, r.store, []string{removalsKey, recordPrefix + key}, func(old [][]byte) ([]Write, error) {
 		t := targetOf(key, 0)
@@ -48,10 +48,10 @@ func (r *Runner) remove(ctx context.Context, key string, prefix bool) error {
 			{Key: removalsKey, Value: removals},
 			{Key: recordPrefix + key, Prefix: prefix},
 			{Key: valuePrefix + key, Prefix: prefix},
-			{Key: sweepKey}, // it names a key
+			{Key: sweepKey}, // the sweep's position may be one of the removed keys
 		}
 		switch {
-		case strings.Contains(key, itemSeparator): // it covers no outbox
+		case strings.Contains(key, itemSeparator): // no outbox has such a name
 		case prefix:
 			writes = append(writes, Write{Key: queuePrefix + key, Prefix: true}, Write{Key: itemPrefix + key, Prefix: true})
 		default:

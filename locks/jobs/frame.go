@@ -7,16 +7,16 @@ type header struct {
 	format uint8
 	name   string
 	from   uint64 // the Runner
-	// A leader's messages say who it is, so any of them tells a late tab. Those of
-	// a caller name the term that its calls are for, and no tab.
+	// A leader puts its term and tab in every message, so a new tab learns of it from any of
+	// them. A caller puts in the term that its calls are for, and no tab.
 	term termID
 	tab  string
 }
 
 type termID struct {
 	id uint64 // random, and never zero
-	// number is the clock at the start of the term, or higher if that is what it
-	// takes to pass the terms that the leader knew of.
+	// number orders terms. It is the time at which the term began, raised if necessary to
+	// exceed every term that the leader knew of.
 	number uint64
 }
 
@@ -33,7 +33,7 @@ func (h *header) fields(c *codec.Codec) {
 const (
 	frameAsk     = iota + 1 // to anyone: who leads?
 	frameCall               // to the leader: number, method as text, arguments
-	frameLeading            // the answer to frameAsk; the header says it all
+	frameLeading            // the answer to frameAsk; the header names the leader
 	frameMessage            // to all: data
 	frameResult             // to a caller: number, value
 	frameError              // to a caller: number, name as text, message

@@ -50,7 +50,7 @@ func onEachBackend(t *testing.T, test func(*browser)) {
 	})
 }
 
-// onArbiter also gives a tab named "cut" whose line the test can take down.
+// onArbiter also gives a tab named "cut", whose connection the test can break.
 func onArbiter(t *testing.T, test func(b *browser, tab *jobs.Runner, line *testbed.Tab)) {
 	testbed.Run(t, arbiter.Config{}, func(bed *testbed.Bed) {
 		b, cut := &browser{T: bed.T, bus: &jobs.MemoryBus{}, manager: func() *locks.Manager { return bed.Tab().Manager }}, bed.Tab()
@@ -68,16 +68,16 @@ func (b *browser) tab(name string) *jobs.Runner {
 	return jobs.New(b.manager(), jobs.Config{Store: &b.store, Bus: b.bus, Tab: name})
 }
 
-func pass(d time.Duration) {
+func advance(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
 }
 
-// settle allows time for a few round trips.
-func settle() { pass(50 * time.Millisecond) }
+// waitForRoundTrips allows time for a few round trips.
+func waitForRoundTrips() { advance(50 * time.Millisecond) }
 
-// A call is a helper running in the background.
-type call struct {
+// An operation is a helper running in the background.
+type operation struct {
 	t      *testing.T
 	stop   context.CancelFunc
 	done   chan struct{}
@@ -85,19 +85,19 @@ type call struct {
 	err    error
 }
 
-func (b *browser) start(fn func(context.Context) (jobs.Result, error)) *call {
+func (b *browser) start(fn func(context.Context) (jobs.Result, error)) *operation {
 	ctx, stop := context.WithCancel(b.Context())
-	c := &call{t: b.T, stop: stop, done: make(chan struct{})}
+	c := &operation{t: b.T, stop: stop, done: make(chan struct{})}
 	go func() {
 		defer close(c.done)
 		c.result, c.err = fn(ctx)
 	}()
 	b.Cleanup(func() { <-c.done })
-	settle()
+	waitForRoundTrips()
 	return c
 }
 
-func (c *call) running() bool {
+func (c *operation) running() bool {
 	select {
 	case <-c.done:
 		return false
@@ -106,36 +106,36 @@ func (c *call) running() bool {
 	}
 }
 
-// ended returns the outcome of a call that must be about to end.
-func (c *call) ended() (jobs.Result, error) {
+// ended returns the outcome of an operation that is about to end.
+func (c *operation) ended() (jobs.Result, error) {
 	c.t.Helper()
-	settle()
+	waitForRoundTrips()
 	require.False(c.t, c.running(), "the call has not returned")
 	return c.result, c.err
 }
 
-func (b *browser) once(tab *jobs.Runner, opts jobs.Options, job jobs.Job) *call {
+func (b *browser) once(tab *jobs.Runner, opts jobs.Options, job jobs.Job) *operation {
 	return b.start(func(ctx context.Context) (jobs.Result, error) {
 		return tab.Once(ctx, key, jobs.OnceOptions{Options: opts}, job)
 	})
 }
 
-func (b *browser) refresh(tab *jobs.Runner, opts jobs.RefreshOptions, job jobs.Job) *call {
+func (b *browser) refresh(tab *jobs.Runner, opts jobs.RefreshOptions, job jobs.Job) *operation {
 	return b.start(func(ctx context.Context) (jobs.Result, error) { return tab.Refresh(ctx, key, opts, job) })
 }
 
-func (b *browser) lead(tab *jobs.Runner, task jobs.Task) *call {
+func (b *browser) lead(tab *jobs.Runner, task jobs.Task) *operation {
 	return b.start(func(ctx context.Context) (jobs.Result, error) {
 		return jobs.Result{}, tab.Lead(ctx, key, jobs.Options{}, task)
 	})
 }
 
-func (b *browser) poll(tab *jobs.Runner, opts jobs.PollOptions, job jobs.Job) *call {
+func (b *browser) poll(tab *jobs.Runner, opts jobs.PollOptions, job jobs.Job) *operation {
 	return b.start(func(ctx context.Context) (jobs.Result, error) { return jobs.Result{}, tab.Poll(ctx, key, opts, job) })
 }
 
 // steal takes the job's lock for a while.
-func (b *browser) steal(hold time.Duration) *call {
+func (b *browser) steal(hold time.Duration) *operation {
 	m := b.manager()
 	return b.start(func(ctx context.Context) (jobs.Result, error) {
 		return jobs.Result{}, m.Request(ctx, key, locks.Options{Steal: true}, func(ctx context.Context, _ locks.Lock) error {
@@ -144,17 +144,17 @@ func (b *browser) steal(hold time.Duration) *call {
 	})
 }
 
-func (b *browser) watch(tab *jobs.Runner) *diary {
-	values := &diary{}
+func (b *browser) watch(tab *jobs.Runner) *recorder {
+	values := &recorder{}
 	b.start(func(ctx context.Context) (jobs.Result, error) {
 		return jobs.Result{}, tab.Watch(ctx, key, func(value []byte, _ time.Time) { values.note(string(value)) })
 	})
 	return values
 }
 
-// events notes the events of those types, as a tab of its own hears them.
-func (b *browser) events(types ...jobs.EventType) *diary {
-	events := &diary{}
+// events records the events of those types, as a separate tab receives them.
+func (b *browser) events(types ...jobs.EventType) *recorder {
+	events := &recorder{}
 	b.Cleanup(b.tab("listener").OnEvent(func(e jobs.Event) {
 		if !slices.Contains(types, e.Type) {
 			return
@@ -183,8 +183,8 @@ func givesAfter(d time.Duration, value string) jobs.Job {
 	return func(ctx context.Context, _ jobs.Attempt) ([]byte, error) { return []byte(value), sleep(ctx, d) }
 }
 
-// stubborn is givesAfter, but ignores its context.
-func (b *browser) stubborn(d time.Duration, value string) jobs.Job {
+// ignoresCancel is givesAfter, but ignores its context.
+func (b *browser) ignoresCancel(d time.Duration, value string) jobs.Job {
 	return func(_ context.Context, a jobs.Attempt) ([]byte, error) { return givesAfter(d, value)(b.Context(), a) }
 }
 
@@ -193,19 +193,19 @@ func (b *browser) mustNotRun(context.Context, jobs.Attempt) ([]byte, error) {
 	return nil, nil
 }
 
-type diary struct {
+type recorder struct {
 	mu    sync.Mutex
 	lines []string
 }
 
-func (d *diary) note(line string) {
+func (d *recorder) note(line string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.lines = append(d.lines, line)
 }
 
 // take returns what was noted since it was last called.
-func (d *diary) take() (lines []string) {
+func (d *recorder) take() (lines []string) {
 	synctest.Wait()
 	d.mu.Lock()
 	defer d.mu.Unlock()

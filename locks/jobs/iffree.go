@@ -13,7 +13,7 @@ func (r *Runner) IfFree(ctx context.Context, name string, opts Options, task Tas
 		return false, err
 	}
 	q := &request{Runner: r, key: name, opts: opts}
-	err = q.take(ctx, locks.Options{IfAvailable: true}, func(ctx context.Context, lock locks.Lock) error {
+	err = q.withLock(ctx, locks.Options{IfAvailable: true}, func(ctx context.Context, lock locks.Lock) error {
 		return q.runTask(ctx, lock, task)
 	})
 	if q.busy() {

@@ -15,13 +15,12 @@ package jobs
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"strconv"
 	"time"
-	"unicode/utf8"
 
 	"github.com/tabonce/tabonce/locks"
+	"github.com/tabonce/tabonce/locks/internal/subscribers"
 )
 
 // Config is what a Runner shares with those of other tabs.
@@ -29,9 +28,9 @@ type Config struct {
 	// Store keeps markers and values. Without one, or on locks of the kind
 	// Devices, only IfFree and Lead work.
 	Store Store
-	// Bus carries news between tabs. All but services work without one.
+	// Bus carries events and messages between tabs. Only services need one.
 	Bus Bus
-	// Tab stands for this Runner in events. The default is random.
+	// Tab names this Runner in events. The default is random.
 	Tab string
 }
 
@@ -41,9 +40,9 @@ type Runner struct {
 	store       Store
 	broadcaster broadcaster
 	page        page
-	turns       turns
+	sequencer   sequencer
 	sweeper     sweeper
-	intake      intake
+	itemBatcher itemBatcher
 	services    services
 }
 
@@ -51,12 +50,9 @@ type Runner struct {
 func New(m *locks.Manager, cfg Config) *Runner {
 	id := rand.Uint64()
 	return &Runner{locks: m, store: cfg.Store, services: services{byName: map[string]*service{}}, broadcaster: broadcaster{
-		bus: cfg.Bus, id: id, tab: cmp.Or(cfg.Tab, strconv.FormatUint(id, 36)), subscribers: map[topic][]*func(Event){},
+		bus: cfg.Bus, id: id, tab: cmp.Or(cfg.Tab, strconv.FormatUint(id, 36)), subscribers: map[topic]*subscribers.List[func(Event)]{},
 	}}
 }
-
-// Locks returns the Manager that the Runner was made with.
-func (r *Runner) Locks() *locks.Manager { return r.locks }
 
 // Tab returns the name that the Runner has in events.
 func (r *Runner) Tab() string { return r.broadcaster.tab }
@@ -86,7 +82,7 @@ type Job func(context.Context, Attempt) ([]byte, error)
 // A Task is a job that stores nothing. Its Lock has the fencing token.
 type Task func(context.Context, locks.Lock) error
 
-// A Result is a stored value, and how the caller came by it.
+// A Result is a stored value, and whether the caller's own job produced it.
 type Result struct {
 	// Ran reports that this call ran the job. It is set along with an error too.
 	Ran bool
@@ -96,53 +92,4 @@ type Result struct {
 	At time.Time
 	// Stale reports that another tab is refreshing the value.
 	Stale bool
-}
-
-func invalid(reason string) error { return fmt.Errorf("%w: %s", locks.ErrInvalid, reason) }
-
-// MaxMessage is the most bytes in a call's arguments, its result, a published message or
-// an item of an outbox. More is a locks.ErrLimit.
-const MaxMessage = 16 << 20
-
-func checkSize(message []byte) error {
-	if len(message) > MaxMessage {
-		return overLimit("a message", MaxMessage, "bytes")
-	}
-	return nil
-}
-
-func overLimit(what string, limit int, unit string) error {
-	return fmt.Errorf("%w: %s may have at most %d %s", locks.ErrLimit, what, limit, unit)
-}
-
-// check refuses a bad call up front, even one that would not need its lock.
-func (o Options) check(key string, haveJob bool) error {
-	switch {
-	case key == "":
-		return invalid("the key is empty")
-	case !utf8.ValidString(key):
-		return invalid("the key is not valid Unicode")
-	case !haveJob:
-		return invalid("the function is nil")
-	case o.WaitTimeout < 0 || o.RunTimeout < 0:
-		return invalid("a timeout is negative")
-	}
-	return locks.Ask{Name: key}.Validate()
-}
-
-func (r *Runner) checkStore() error {
-	switch {
-	case r.locks.Kind() == locks.Devices:
-		return invalid("markers and values stay in one browser, so only Lead and IfFree work across devices")
-	case r.store == nil:
-		return invalid("the Runner has no Store")
-	}
-	return nil
-}
-
-func (r *Runner) checkStored(key string, opts Options, haveJob bool) error {
-	if err := r.checkStore(); err != nil {
-		return err
-	}
-	return opts.check(key, haveJob)
 }

@@ -22,7 +22,7 @@ func untilStopped(ctx context.Context, _ locks.Lock) error {
 func TestOfFiveTabsOneRunsAndFourAreBusy(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		events := b.events(jobs.Skipped, jobs.Failed)
-		var calls []*call
+		var calls []*operation
 		for range 5 {
 			calls = append(calls, b.start(func(ctx context.Context) (jobs.Result, error) {
 				ran, err := b.tab("x").IfFree(ctx, key, jobs.Options{}, func(ctx context.Context, _ locks.Lock) error {
@@ -31,7 +31,7 @@ func TestOfFiveTabsOneRunsAndFourAreBusy(t *testing.T) {
 				return jobs.Result{Ran: ran}, err
 			}))
 		}
-		pass(time.Second)
+		advance(time.Second)
 		for i, c := range calls {
 			result, err := c.ended()
 			require.NoError(b, err)
@@ -47,10 +47,10 @@ func TestAFollowerWaitsForAsLongAsTheLeaderIsThere(t *testing.T) {
 		events := b.events(jobs.TookOver, jobs.Lost, jobs.Failed)
 		leader, quitter := b.lead(b.tab("a"), untilStopped), b.lead(b.tab("b"), untilStopped)
 		follower := b.lead(b.tab("c"), untilStopped)
-		pass(10 * time.Minute)
+		advance(10 * time.Minute)
 		assert.Equal(b, []string{"a tookOver"}, events.take())
 
-		for _, c := range []*call{quitter, leader} {
+		for _, c := range []*operation{quitter, leader} {
 			c.stop()
 			_, err := c.ended()
 			assert.Same(b, context.Canceled, err)
@@ -60,14 +60,14 @@ func TestAFollowerWaitsForAsLongAsTheLeaderIsThere(t *testing.T) {
 	})
 }
 
-func TestARobbedLeaderQueuesAgainAndDoesNotStealBack(t *testing.T) {
+func TestAPreemptedLeaderQueuesAgainAndDoesNotStealBack(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		events := b.events(jobs.TookOver, jobs.Lost)
 		b.lead(b.tab("a"), untilStopped)
 		thief := b.steal(time.Minute)
-		pass(59 * time.Second)
+		advance(59 * time.Second)
 		assert.Equal(b, []string{"a tookOver", "a lost: stolen"}, events.take())
-		pass(time.Second)
+		advance(time.Second)
 		_, err := thief.ended()
 		require.NoError(b, err)
 		assert.Equal(b, []string{"a tookOver"}, events.take())
@@ -88,16 +88,16 @@ func TestASuspendedTabNeitherLeadsNorQueues(t *testing.T) {
 		b.lead(second, untilStopped)
 		third := b.lead(b.tab("c"), untilStopped)
 		second.SetPageState(jobs.PageSuspended)
-		settle()
+		waitForRoundTrips()
 		first.SetPageState(jobs.PageSuspended)
-		settle()
+		waitForRoundTrips()
 		assert.ElementsMatch(b, []string{"a tookOver", "a lost: suspended", "c tookOver"}, events.take())
 
 		first.SetPageState(jobs.PageHidden)
-		settle()
+		waitForRoundTrips()
 		assert.Empty(b, events.take())
 		third.stop()
-		settle()
+		waitForRoundTrips()
 		assert.ElementsMatch(b, []string{"c lost: stopped", "a tookOver"}, events.take())
 	})
 }
@@ -119,13 +119,13 @@ func TestAJobStartedByALeaderIsRecordedThoughTheLeadIsLost(t *testing.T) {
 		tab, runs := b.tab("a"), b.events(jobs.Completed)
 		for _, tab := range []*jobs.Runner{tab, b.tab("b")} {
 			b.lead(tab, func(ctx context.Context, lock locks.Lock) error {
-				_, err := tab.Once(ctx, "report", jobs.OnceOptions{}, b.stubborn(time.Second, "v"))
+				_, err := tab.Once(ctx, "report", jobs.OnceOptions{}, b.ignoresCancel(time.Second, "v"))
 				assert.NoError(b, err)
 				return untilStopped(ctx, lock)
 			})
 		}
 		tab.SetPageState(jobs.PageSuspended)
-		pass(time.Minute)
+		advance(time.Minute)
 		assert.Equal(b, []string{"a completed"}, runs.take())
 	})
 }
@@ -137,11 +137,11 @@ func TestALeaderThatWasCutOffQueuesAgain(t *testing.T) {
 		b.lead(jobs.New(cut.Manager, jobs.Config{Bus: b.bus, Tab: "a"}), untilStopped)
 		second := b.lead(b.tab("b"), untilStopped)
 		cut.Set(testbed.Down)
-		pass(3 * testbed.Lease)
+		advance(3 * testbed.Lease)
 		assert.ElementsMatch(b, []string{"a tookOver", "a lost: cutOff", "b tookOver"}, events.take())
 		cut.Set(testbed.Up)
 		second.stop()
-		pass(3 * testbed.Lease)
+		advance(3 * testbed.Lease)
 		assert.ElementsMatch(b, []string{"b lost: stopped", "a tookOver"}, events.take())
 	})
 }

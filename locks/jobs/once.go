@@ -25,15 +25,15 @@ func (r *Runner) Once(ctx context.Context, key string, opts OnceOptions, job Job
 	if opts.Retention < 0 || opts.TakeoverAfter < 0 {
 		return Result{}, invalid("the retention or the takeover time is negative")
 	}
-	c := valueCall{
+	j := valueJob{
 		request:       request{Runner: r, key: key, opts: opts.Options},
 		takeoverAfter: opts.TakeoverAfter,
-		entry:         r.entry(ctx, key),
+		ref:           r.ref(ctx, key),
 		retention:     opts.Retention,
 		reason:        Done,
-		suffices:      func(*snapshot) bool { return true },
+		usable:        func(*storedState) bool { return true },
 		job:           job,
 	}
-	c.entry.marker = true
-	return c.get(ctx)
+	j.ref.marker = true
+	return j.get(ctx)
 }

@@ -18,11 +18,11 @@ func TestOfFiveTabsOneRunsAndAllGetItsValue(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		events := b.events(jobs.Started, jobs.Completed, jobs.Skipped)
 		first := b.once(b.tab("a"), jobs.Options{}, givesAfter(time.Second, "report"))
-		var others []*call
+		var others []*operation
 		for range 4 {
 			others = append(others, b.once(b.tab("b"), jobs.Options{}, b.mustNotRun))
 		}
-		pass(time.Second)
+		advance(time.Second)
 		want, err := first.ended()
 		require.NoError(b, err)
 		assert.True(b, want.Ran)
@@ -53,7 +53,7 @@ func TestAFailedJobLeavesNoMarkerAndTheWaiterRuns(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			onEachBackend(t, func(b *browser) {
-				attempts, failures := &diary{}, b.events(jobs.Failed)
+				attempts, failures := &recorder{}, b.events(jobs.Failed)
 				first := b.once(b.tab("a"), jobs.Options{}, func(_ context.Context, a jobs.Attempt) ([]byte, error) {
 					attempts.note(fmt.Sprint(a.Number, a.IdempotencyKey))
 					time.Sleep(time.Second)
@@ -63,7 +63,7 @@ func TestAFailedJobLeavesNoMarkerAndTheWaiterRuns(t *testing.T) {
 					attempts.note(fmt.Sprint(a.Number, a.IdempotencyKey))
 					return []byte("whole"), nil
 				})
-				pass(900 * time.Millisecond)
+				advance(900 * time.Millisecond)
 				result, err := first.ended()
 				assert.ErrorIs(b, err, errOwn)
 				assert.Equal(b, jobs.Result{Ran: true}, result)
@@ -82,12 +82,12 @@ func TestTheRunTimeoutAndTheWaitTimeoutAreApart(t *testing.T) {
 		hung := b.once(b.tab("a"), jobs.Options{RunTimeout: 5 * time.Second, WaitTimeout: time.Second}, givesAfter(time.Hour, "never"))
 		impatient := b.once(b.tab("b"), jobs.Options{WaitTimeout: time.Second}, b.mustNotRun)
 		patient := b.once(b.tab("c"), jobs.Options{RunTimeout: time.Second}, gives("c"))
-		pass(4 * time.Second)
+		advance(4 * time.Second)
 		_, err := impatient.ended()
 		assert.Same(b, jobs.ErrWaitTimeout, err)
 		assert.True(b, hung.running(), "the wait timeout ended a run")
 
-		pass(time.Second)
+		advance(time.Second)
 		_, err = hung.ended()
 		assert.Same(b, jobs.ErrRunTimeout, err)
 		result, err := patient.ended()
@@ -98,11 +98,11 @@ func TestTheRunTimeoutAndTheWaitTimeoutAreApart(t *testing.T) {
 
 func TestWorkThatSucceedsTooLateIsStillRecorded(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
-		late := b.once(b.tab("a"), jobs.Options{RunTimeout: time.Second}, b.stubborn(2*time.Second, "late"))
+		late := b.once(b.tab("a"), jobs.Options{RunTimeout: time.Second}, b.ignoresCancel(2*time.Second, "late"))
 		waiter := b.once(b.tab("b"), jobs.Options{}, b.mustNotRun)
 		late.stop()
-		pass(2 * time.Second)
-		for _, c := range []*call{late, waiter} {
+		advance(2 * time.Second)
+		for _, c := range []*operation{late, waiter} {
 			result, err := c.ended()
 			require.NoError(b, err)
 			assert.Equal(b, "late", string(result.Value))
@@ -125,14 +125,14 @@ func TestAJobThatAsksForItsOwnLockIsRefused(t *testing.T) {
 func TestAHolderThatDoesNotKnowItIsSupersededCannotWrite(t *testing.T) {
 	for _, forget := range []bool{false, true} {
 		onMemory(t, func(b *browser) {
-			old := b.once(b.tab("a"), jobs.Options{}, b.stubborn(time.Second, "old"))
+			old := b.once(b.tab("a"), jobs.Options{}, b.ignoresCancel(time.Second, "old"))
 			b.manager = lockstest.NewMemory().Tab
 			if forget { // so that both attempts have the number 1
 				require.NoError(b, b.tab("b").Forget(b.Context(), key))
 			}
 			values := b.watch(b.tab("c"))
 			b.once(b.tab("b"), jobs.Options{}, givesAfter(2*time.Second, "new"))
-			pass(2 * time.Second)
+			advance(2 * time.Second)
 			_, err := old.ended()
 			assert.ErrorIs(b, err, jobs.ErrSuperseded)
 			assert.ErrorIs(b, err, jobs.ErrUnsaved)
@@ -143,7 +143,7 @@ func TestAHolderThatDoesNotKnowItIsSupersededCannotWrite(t *testing.T) {
 
 func TestForgetLetsAJobRunAgainUnderTheSameIdempotencyKey(t *testing.T) {
 	onMemory(t, func(b *browser) {
-		tab, keys := b.tab("a"), &diary{}
+		tab, keys := b.tab("a"), &recorder{}
 		for range 2 {
 			b.once(tab, jobs.Options{}, func(_ context.Context, a jobs.Attempt) ([]byte, error) {
 				keys.note(a.IdempotencyKey)
@@ -165,12 +165,12 @@ func TestMarkersStayForTheirRetentionAndAreThenSwept(t *testing.T) {
 			return result.Ran
 		}
 		require.True(b, ran("kept", 0) && ran("again", 2*time.Hour) && ran("abandoned", 2*time.Hour))
-		pass(2*time.Hour - time.Millisecond)
+		advance(2*time.Hour - time.Millisecond)
 		assert.False(b, ran("again", 2*time.Hour))
-		pass(time.Millisecond)
+		advance(time.Millisecond)
 		assert.True(b, ran("again", 2*time.Hour))
 		assert.False(b, ran("kept", 0))
-		settle()
+		waitForRoundTrips()
 		left, err := b.store.Keys(b.Context(), "", "", 100)
 		require.NoError(b, err)
 		assert.Equal(b, []string{"record/again", "record/kept", "value/again", "value/kept"}, left)
@@ -180,11 +180,11 @@ func TestMarkersStayForTheirRetentionAndAreThenSwept(t *testing.T) {
 func TestTheDayIsFixedOnceInAStatedZone(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		office := time.FixedZone("office", -5*3600)
-		pass(time.Until(time.Date(2000, 1, 1, 23, 59, 59, 0, office)))
+		advance(time.Until(time.Date(2000, 1, 1, 23, 59, 59, 0, office)))
 		b.start(func(ctx context.Context) (jobs.Result, error) {
 			return b.tab("x").Once(ctx, "report/2000-01-01", jobs.OnceOptions{Options: jobs.Options{RunTimeout: 2 * time.Second}}, givesAfter(time.Hour, ""))
 		})
-		reports := &diary{}
+		reports := &recorder{}
 		for _, local := range []int{-11, 13} {
 			day := jobs.Day(time.Now().In(time.FixedZone("tab", local*3600)), office)
 			b.start(func(ctx context.Context) (jobs.Result, error) {
@@ -194,7 +194,7 @@ func TestTheDayIsFixedOnceInAStatedZone(t *testing.T) {
 				})
 			})
 		}
-		pass(3 * time.Second)
+		advance(3 * time.Second)
 		assert.Equal(b, []string{"report/2000-01-01 for 2000-01-01 on 2000-01-02"}, reports.take())
 	})
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/tabonce/tabonce/locks/jobs"
 )
 
-func (b *browser) drain(tab *jobs.Runner, handle jobs.ItemHandler) *call {
+func (b *browser) drain(tab *jobs.Runner, handle jobs.ItemHandler) *operation {
 	return b.start(func(ctx context.Context) (jobs.Result, error) {
 		return jobs.Result{}, tab.Drain(ctx, key, jobs.Options{}, handle)
 	})
@@ -28,14 +28,14 @@ func (b *browser) enqueue(items ...string) {
 	}
 }
 
-func (d *diary) noteItem(_ context.Context, item []byte, _ jobs.Attempt) error {
+func (d *recorder) noteItem(_ context.Context, item []byte, _ jobs.Attempt) error {
 	d.note(string(item))
 	return nil
 }
 
 func TestAFailedItemStaysFirstAndIsRetriedWithPausesOrOnComingOnline(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
-		tab, tries := b.tab("a"), &diary{}
+		tab, tries := b.tab("a"), &recorder{}
 		b.enqueue("x", "y")
 		b.drain(tab, func(_ context.Context, item []byte, a jobs.Attempt) error {
 			tries.note(fmt.Sprint(string(item), a.Number))
@@ -44,7 +44,7 @@ func TestAFailedItemStaysFirstAndIsRetriedWithPausesOrOnComingOnline(t *testing.
 			}
 			return nil
 		})
-		pass(7 * time.Second)
+		advance(7 * time.Second)
 		assert.Len(b, tries.take(), 7)
 		tab.ReportOnline()
 		assert.Equal(b, []string{"x8", "y1"}, tries.take())
@@ -54,7 +54,7 @@ func TestAFailedItemStaysFirstAndIsRetriedWithPausesOrOnComingOnline(t *testing.
 
 func TestAnItemThatSucceededIsRemovedThoughTheStoreFailsOrTheDrainStops(t *testing.T) {
 	onMemory(t, func(b *browser) {
-		handled := &diary{}
+		handled := &recorder{}
 		b.enqueue("x", "y", "z")
 		first := b.drain(b.tab("a"), func(ctx context.Context, item []byte, a jobs.Attempt) error {
 			if b.store.failWrites.Store(string(item) == "x"); string(item) == "y" {
@@ -63,28 +63,28 @@ func TestAnItemThatSucceededIsRemovedThoughTheStoreFailsOrTheDrainStops(t *testi
 			return handled.noteItem(ctx, item, a)
 		})
 		b.drain(b.tab("b"), handled.noteItem)
-		pass(time.Second)
+		advance(time.Second)
 		b.store.failWrites.Store(false)
-		pass(time.Second)
+		advance(time.Second)
 		first.stop()
-		settle()
+		waitForRoundTrips()
 		assert.Equal(b, []string{"x", "y", "z"}, handled.take())
 	})
 }
 
-func TestADrainOutlastsForgetButNotClear(t *testing.T) {
+func TestADrainSurvivesForgetButNotClear(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
-		tab, handled := b.tab("a"), &diary{}
+		tab, handled := b.tab("a"), &recorder{}
 		slow := func(ctx context.Context, item []byte, _ jobs.Attempt) error {
 			handled.note(string(item))
 			return sleep(ctx, time.Second)
 		}
-		drains := []*call{b.drain(b.tab("b"), slow), b.drain(b.tab("c"), slow)}
+		drains := []*operation{b.drain(b.tab("b"), slow), b.drain(b.tab("c"), slow)}
 		b.enqueue("running", "forgotten")
-		settle()
+		waitForRoundTrips()
 		require.NoError(b, tab.Forget(b.Context(), key))
 		b.enqueue("next", "cleared")
-		pass(time.Second)
+		advance(time.Second)
 		require.NoError(b, tab.Clear(b.Context(), "j"))
 		for _, drain := range drains {
 			assert.ErrorIs(b, drain.failure(), jobs.ErrSuperseded)
@@ -96,7 +96,7 @@ func TestADrainOutlastsForgetButNotClear(t *testing.T) {
 
 func TestAFullOutboxRefusesAndAnItemCostsOneSmallTransaction(t *testing.T) {
 	onMemory(t, func(b *browser) {
-		tab, handled := b.tab("a"), &diary{}
+		tab, handled := b.tab("a"), &recorder{}
 		assert.ErrorIs(b, tab.Enqueue(b.Context(), key, make([]byte, jobs.MaxMessage+1)), locks.ErrLimit)
 		var want []string
 		for i := range jobs.MaxItems {
@@ -115,7 +115,7 @@ func TestAFullOutboxRefusesAndAnItemCostsOneSmallTransaction(t *testing.T) {
 
 func TestAnOutboxOfVersionOneOpensAndANewerOneIsLeftAlone(t *testing.T) {
 	onMemory(t, func(b *browser) {
-		got := &diary{}
+		got := &recorder{}
 		jobstoretest.Put(b.T, &b.store, "queue/job", []byte{1, 10, 11, 7, 8, 2})
 		jobstoretest.Put(b.T, &b.store, "item/job\x007", []byte("x"))
 		drain := b.drain(b.tab("a"), func(_ context.Context, item []byte, a jobs.Attempt) error {
@@ -125,7 +125,7 @@ func TestAnOutboxOfVersionOneOpensAndANewerOneIsLeftAlone(t *testing.T) {
 		assert.Equal(b, []string{"x 3 a-b-7"}, got.take())
 		jobstoretest.Put(b.T, &b.store, "queue/job", []byte{2})
 		assert.ErrorIs(b, b.tab("b").Enqueue(b.Context(), key, nil), jobs.ErrNewerFormat)
-		pass(time.Minute)
+		advance(time.Minute)
 		assert.ErrorIs(b, drain.failure(), jobs.ErrNewerFormat)
 	})
 }

@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// PageState is where a tab stands in the page lifecycle.
+// PageState is a tab's state in the page lifecycle.
 type PageState uint8
 
 const (
@@ -15,7 +15,8 @@ const (
 	PageVisible
 	// PageHidden has its timers throttled.
 	PageHidden
-	// PageSuspended is frozen or left. It neither leads nor queues to.
+	// PageSuspended is frozen or navigated away from. It steps down, and does not queue to
+	// lead.
 	PageSuspended
 )
 
@@ -64,17 +65,39 @@ func (p *page) until(ctx context.Context, state PageState, is bool) bool {
 	return false
 }
 
-// untilSuspendedAfter returns a context for a leader's last write. A term that has
-// ended waits for that, or the next leader would repeat the work; but a page that
-// is being frozen cannot wait.
-func (p *page) untilSuspendedAfter(term context.Context) (context.Context, context.CancelCauseFunc) {
-	awake, cancel := context.WithCancelCause(context.WithoutCancel(term))
+// finalWriteContext returns the context for a leader's last write. It outlives the term,
+// because without that write the next leader would repeat the work. It ends if the term is
+// over and the page is suspended, because a page that is being frozen cannot wait.
+func (p *page) finalWriteContext(term context.Context) (context.Context, context.CancelCauseFunc) {
+	writeCtx, cancel := context.WithCancelCause(context.WithoutCancel(term))
 	stop := context.AfterFunc(term, func() {
-		p.until(awake, PageSuspended, true)
+		p.until(writeCtx, PageSuspended, true)
 		cancel(ErrSuspended)
 	})
-	return awake, func(cause error) {
+	return writeCtx, func(cause error) {
 		stop()
 		cancel(cause)
 	}
+}
+
+// detachOnCancel runs write, but returns as soon as ctx ends and lets the write finish in
+// the background. A page that is being frozen must step down now, and would not get the
+// result until it resumes. That is safe: the next leader's claim either comes after the
+// write or makes it fail.
+func detachOnCancel(ctx context.Context, write func() (record, error)) (record, error) {
+	var rec record
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		rec, err = write()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		if ctx.Err() == nil {
+			return rec, err
+		}
+	case <-ctx.Done():
+	}
+	return record{}, context.Cause(ctx)
 }

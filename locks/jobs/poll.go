@@ -42,26 +42,26 @@ func (r *Runner) Poll(ctx context.Context, name string, opts PollOptions, job Jo
 	case opts.Retention != 0 && opts.Retention <= opts.Every:
 		return invalid("the retention must be longer than the time between polls")
 	}
-	p := &poller{Runner: r, entry: r.entry(ctx, name), opts: opts, job: job}
-	p.entry.fence.outlastsForget = true
-	// A follower reads nothing, so it would not learn that it can never poll.
-	if _, err := p.entry.peek(ctx); mayPass(err) {
-		r.fail(name, err)
+	p := &poller{Runner: r, ref: r.ref(ctx, name), opts: opts, job: job}
+	p.ref.removals.ignoresForget = true
+	// A follower never reads the store. This read tells it at once if the store is unusable.
+	if _, err := p.ref.peek(ctx); isTransient(err) {
+		r.emitFailed(name, err)
 	} else if err != nil {
 		return err
 	}
-	ctx, stop := r.guard(ctx, p.entry.fence)
+	ctx, stop := r.cancelOnRemoval(ctx, p.ref.removals)
 	defer stop()
-	c := campaign{Runner: r, name: name, opts: opts.Options, lead: p.lead}
-	c.monitors = append(p.entry.takeover(opts.TakeoverAfter), monitor{0, p.announceVisible})
-	return c.run(ctx)
+	e := election{Runner: r, name: name, opts: opts.Options, lead: p.lead}
+	e.monitors = append(p.ref.takeover(opts.TakeoverAfter), monitor{0, p.announceVisible})
+	return e.run(ctx)
 }
 
 type poller struct {
 	*Runner
-	entry entry
-	opts  PollOptions
-	job   Job
+	ref  recordRef
+	opts PollOptions
+	job  Job
 }
 
 // A pollTerm is one term as the leader.
@@ -70,16 +70,16 @@ type pollTerm struct {
 	request          *request
 	visible, waiting <-chan Event
 
-	seen    *snapshot // nil if it must be read
-	claimed bool      // whether this term has claimed an attempt yet
-	awaited bool      // whether Once or Refresh waits for this poll
+	seen    *storedState // nil if it must be read
+	claimed bool         // whether this term has claimed an attempt yet
+	awaited bool         // whether Once or Refresh waits for this poll
 	pause   backoff
 }
 
 func (p *poller) lead(ctx context.Context, q *request, _ locks.Lock) error {
-	visible, stopVisible := p.broadcaster.listen(topic{hintVisible, p.entry.key})
+	visible, stopVisible := p.broadcaster.listen(topic{hintVisible, p.ref.key})
 	defer stopVisible()
-	waiting, stopWaiting := p.broadcaster.listen(topic{hintWaiting, p.entry.key})
+	waiting, stopWaiting := p.broadcaster.listen(topic{hintWaiting, p.ref.key})
 	defer stopWaiting()
 	term := &pollTerm{poller: p, request: q, visible: visible, waiting: waiting}
 	for {
@@ -91,13 +91,13 @@ func (p *poller) lead(ctx context.Context, q *request, _ locks.Lock) error {
 			continue
 		case errors.Is(err, errOutdated):
 		case errors.Is(err, ErrUnsaved) && !errors.Is(err, ErrNewerFormat):
-			// The job ran but the stored schedule has not moved on, so keep time here.
-			if err := term.rest(ctx, p.opts.Every, waiting); err != nil {
+			// The job ran, but the time of the poll was not stored, so wait here for the next.
+			if err := term.wait(ctx, p.opts.Every, waiting); err != nil {
 				return err
 			}
-		case mayPass(err):
+		case isTransient(err):
 			term.answerWaiters(err)
-			if err := term.rest(ctx, term.pause.next(min(p.opts.Every, longestRetry)), nil); err != nil {
+			if err := term.wait(ctx, term.pause.next(min(p.opts.Every, longestRetry)), nil); err != nil {
 				return err
 			}
 		default:
@@ -111,7 +111,7 @@ func (p *poller) lead(ctx context.Context, q *request, _ locks.Lock) error {
 // not the job's, which are only events.
 func (p *pollTerm) next(ctx context.Context) error {
 	if p.seen == nil {
-		seen, err := p.entry.read(ctx)
+		seen, err := p.ref.read(ctx)
 		if err != nil {
 			p.failed(ctx, 0, err)
 			return err
@@ -121,11 +121,11 @@ func (p *pollTerm) next(ctx context.Context) error {
 		}
 		p.seen = &seen
 	}
-	if err := p.rest(ctx, remaining(p.seen.polled, p.opts.Every), p.waiting); err != nil {
+	if err := p.wait(ctx, remaining(p.seen.polled, p.opts.Every), p.waiting); err != nil {
 		return err
 	}
 	seen, newHolder := p.seen.record, !p.claimed
-	claimed, err := promptly(ctx, func() (record, error) { return p.entry.claim(ctx, seen, newHolder, p.opts.Retention) })
+	claimed, err := detachOnCancel(ctx, func() (record, error) { return p.ref.claim(ctx, seen, newHolder, p.opts.Retention) })
 	if err != nil {
 		p.failed(ctx, 0, err)
 		return err
@@ -137,19 +137,19 @@ func (p *pollTerm) next(ctx context.Context) error {
 func (p *pollTerm) poll(ctx context.Context, claimed record) (err error) {
 	value, jobErr := p.request.runJob(ctx, Attempt{Number: claimed.attempt, Previous: p.seen.value}, p.job)
 	defer p.sweepSoon(p.opts.Retention)
-	p.request.jobErr = nil // it is an event, and never Poll's error
+	p.request.jobErr = nil // the job's error is only an event; Poll does not return it
 	if jobErr != nil {
 		p.failed(ctx, claimed.attempt, jobErr)
 		if ctx.Err() != nil {
-			return context.Cause(ctx) // cut short, so still due
+			return context.Cause(ctx) // the poll was interrupted, so the next leader repeats it
 		}
 	}
-	awake, stop := p.page.untilSuspendedAfter(ctx)
+	writeCtx, stop := p.page.finalWriteContext(ctx)
 	defer stop(nil)
-	p.seen.record, err = promptly(awake, func() (record, error) {
-		rec, err := p.entry.commit(ctx, claimed, outcome{value, p.opts.Retention, true})
+	p.seen.record, err = detachOnCancel(writeCtx, func() (record, error) {
+		rec, err := p.ref.commit(ctx, claimed, outcome{value, p.opts.Retention, true})
 		if err == nil && value != nil {
-			p.emit(Event{Type: Completed, Key: p.entry.key, Attempt: claimed.attempt})
+			p.emit(Event{Type: Completed, Key: p.ref.key, Attempt: claimed.attempt})
 		}
 		return rec, err
 	})
@@ -169,7 +169,8 @@ func (p *pollTerm) poll(ctx context.Context, claimed record) (err error) {
 	return err
 }
 
-// failed emits err, unless it is no failure or only the end of the term.
+// failed emits err, unless it only means that the record has changed or the term has
+// ended.
 func (p *pollTerm) failed(ctx context.Context, attempt uint64, err error) {
 	if ctx.Err() == nil && !errors.Is(err, errOutdated) {
 		p.request.report(ctx, attempt, err)
@@ -184,18 +185,19 @@ func (p *pollTerm) answerWaiters(err error) {
 		return
 	}
 	p.awaited = false
-	answer := Event{Type: hintPolled, Key: p.entry.key}
+	answer := Event{Type: hintPolled, Key: p.ref.key}
 	if err != nil {
 		answer.Error = err.Error()
 	}
 	p.emit(answer)
 }
 
-// Timers stand still while the machine sleeps, so a rest checks the wall clock this often.
+// Timers stop while the machine sleeps, so wait also checks the wall clock this often.
 const wallClockCheck = time.Second
 
-// rest waits for d or until wake, unless the lead should be handed over.
-func (p *pollTerm) rest(ctx context.Context, d time.Duration, wake <-chan Event) error {
+// wait returns after d, or when wake receives. It returns errHandover if this page is
+// hidden and a visible one waits to lead.
+func (p *pollTerm) wait(ctx context.Context, d time.Duration, wake <-chan Event) error {
 	start, due := now(), time.After(d)
 	check := time.NewTicker(wallClockCheck)
 	defer check.Stop()
@@ -224,25 +226,4 @@ func (p *pollTerm) rest(ctx context.Context, d time.Duration, wake <-chan Event)
 			return context.Cause(ctx)
 		}
 	}
-}
-
-// promptly leaves a write to finish alone if ctx ends. A page that is being
-// frozen would not hear of its end until thawed, and must step down now. The
-// next leader's claim comes after the write, or fences it off.
-func promptly(ctx context.Context, write func() (record, error)) (record, error) {
-	var rec record
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		rec, err = write()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		if ctx.Err() == nil {
-			return rec, err
-		}
-	case <-ctx.Done():
-	}
-	return record{}, context.Cause(ctx)
 }

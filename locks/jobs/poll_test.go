@@ -19,7 +19,7 @@ var (
 
 // polls notes who polled in which second of the test.
 type polls struct {
-	diary
+	recorder
 	start time.Time
 }
 
@@ -38,11 +38,11 @@ func TestANewLeaderNeitherRepeatsNorDropsAPoll(t *testing.T) {
 		first := b.poll(b.tab("a"), everyMinute, log.by("a", appending(0)))
 		second := b.poll(b.tab("b"), everyMinute, log.by("b", appending(time.Hour)))
 		b.poll(b.tab("c"), everyMinute, log.by("c", appending(0)))
-		pass(90 * time.Second)
+		advance(90 * time.Second)
 		first.stop() // between polls
-		pass(40 * time.Second)
+		advance(40 * time.Second)
 		second.stop() // during one
-		pass(70 * time.Second)
+		advance(70 * time.Second)
 		assert.Equal(b, []string{"a0", "a60", "b120", "c130", "c190"}, log.take())
 		assert.Equal(b, []string{"+", "++", "+++", "++++"}, values.take())
 		_, err := second.ended()
@@ -54,7 +54,7 @@ func TestTheFirstPollIsDueAtOnceHoweverLongTheInterval(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		log := newPolls()
 		b.poll(b.tab("a"), jobs.PollOptions{Every: 100 * 365 * 24 * time.Hour}, log.by("a", appending(0)))
-		pass(time.Minute)
+		advance(time.Minute)
 		assert.Equal(b, []string{"a0"}, log.take())
 	})
 }
@@ -75,7 +75,7 @@ func TestAFailedOrHungPollIsAnEventAndNotTheEnd(t *testing.T) {
 			return nil, nil
 		}))
 		b.poll(b.tab("b"), opts, log.by("b", gives("")))
-		pass(40 * time.Second)
+		advance(40 * time.Second)
 		assert.Equal(b, []string{"a0", "a10", "a20", "a35"}, log.take())
 		assert.Equal(b, []string{
 			"a failed: " + errOwn.Error(), "a failed: panic: oops", "a failed: the job timed out", "a completed",
@@ -87,14 +87,14 @@ func TestOneFollowerTakesOverFromAStuckLeaderWhoseLateAnswerIsDropped(t *testing
 	onEachBackend(t, func(b *browser) {
 		events, values := b.events(jobs.TookOver, jobs.Lost), b.watch(b.tab("w"))
 		opts := jobs.PollOptions{Options: jobs.Options{RunTimeout: 5 * time.Second}, Every: 20 * time.Second, TakeoverAfter: 30 * time.Second}
-		b.poll(b.tab("a"), opts, b.stubborn(40*time.Second, "late"))
-		for range 3 { // all at one moment, so that they lose patience together
+		b.poll(b.tab("a"), opts, b.ignoresCancel(40*time.Second, "late"))
+		for range 3 { // all at once, so that their takeover timers fire together
 			go b.tab("b").Poll(b.Context(), key, opts, appending(time.Second)) //nolint:errcheck // ends with the test
 		}
-		pass(29 * time.Second)
+		advance(29 * time.Second)
 		assert.Equal(b, []string{"a tookOver"}, events.take())
 		b.store.writeTime.Store(int64(10 * time.Millisecond))
-		pass(time.Minute)
+		advance(time.Minute)
 		assert.Equal(b, []string{"b tookOver", "a lost: stolen"}, events.take())
 		assert.Equal(b, []string{"+", "++", "+++"}, values.take())
 		assert.Equal(b, []string{"+++"}, b.watch(b.tab("later")).take())
@@ -103,12 +103,12 @@ func TestOneFollowerTakesOverFromAStuckLeaderWhoseLateAnswerIsDropped(t *testing
 
 func TestAStuckLeaderKeepsTheLeadUnlessTakeoverIsAskedFor(t *testing.T) {
 	onMemory(t, func(b *browser) {
-		b.poll(b.tab("a"), everySecond, b.stubborn(48*time.Hour, ""))
+		b.poll(b.tab("a"), everySecond, b.ignoresCancel(48*time.Hour, ""))
 		follower := b.poll(b.tab("b"), everySecond, b.mustNotRun)
-		pass(24 * time.Hour)
+		advance(24 * time.Hour)
 		assert.True(b, follower.running())
 		follower.stop()
-		settle()
+		waitForRoundTrips()
 	})
 }
 
@@ -125,16 +125,16 @@ func TestAHiddenLeaderHandsOverToAVisibleTabBetweenPolls(t *testing.T) {
 					tabs[name].SetPageState(jobs.PageHidden)
 					b.poll(tabs[name], everyMinute, log.by(name, appending(5*time.Second)))
 				}
-				pass(100 * time.Second)
+				advance(100 * time.Second)
 				assert.Equal(b, []string{"a0", "a65"}, log.take(), "hidden tabs took turns")
 				tabs["c"].SetPageState(jobs.PageVisible)
-				pass(97 * time.Second)
+				advance(97 * time.Second)
 				assert.Equal(b, want, log.take())
 
 				values := b.watch(b.tab("w"))
 				tabs["c"].SetPageState(jobs.PageHidden) // during a poll
 				tabs["b"].SetPageState(jobs.PageVisible)
-				pass(70 * time.Second)
+				advance(70 * time.Second)
 				assert.Equal(b, []string{"b260"}, log.take())
 				assert.Equal(b, []string{"+++", "++++", "+++++"}, values.take())
 			})
@@ -149,23 +149,23 @@ func TestAPollerStepsDownWithoutWaitingForTheStore(t *testing.T) {
 		b.poll(tab, everySecond, b.mustNotRun)
 		tab.SetPageState(jobs.PageSuspended)
 		assert.Equal(b, []string{"a lost: suspended"}, events.take())
-		pass(time.Minute)
+		advance(time.Minute)
 	})
 }
 
-func TestPollingOutlastsAFailingStoreButNotANewerRecord(t *testing.T) {
+func TestPollingSurvivesAFailingStoreButNotANewerRecord(t *testing.T) {
 	onMemory(t, func(b *browser) {
 		log, failures := newPolls(), b.events(jobs.Failed)
 		c := b.poll(b.tab("a"), everyMinute, log.by("a", gives("v")))
 		b.store.failWrites.Store(true)
-		pass(150 * time.Second)
+		advance(150 * time.Second)
 		assert.Len(b, failures.take(), 11, "pauses double from 0.1 s to 30 s")
 		b.store.failWrites.Store(false)
-		pass(time.Minute)
+		advance(time.Minute)
 		assert.Equal(b, []string{"a0", "a171"}, log.take())
 
 		jobstoretest.Put(b.T, &b.store, "record/job", []byte{3})
-		pass(time.Minute)
+		advance(time.Minute)
 		_, err := c.ended()
 		assert.ErrorIs(b, err, jobs.ErrNewerFormat)
 	})
@@ -174,10 +174,10 @@ func TestPollingOutlastsAFailingStoreButNotANewerRecord(t *testing.T) {
 func TestAPollThatReturnsAsItIsStoppedIsNotRepeated(t *testing.T) {
 	onMemory(t, func(b *browser) {
 		log := newPolls()
-		first := b.poll(b.tab("a"), everyHour, log.by("a", b.stubborn(time.Second, "rotated")))
+		first := b.poll(b.tab("a"), everyHour, log.by("a", b.ignoresCancel(time.Second, "rotated")))
 		b.poll(b.tab("b"), everyHour, log.by("b", gives("again")))
 		first.stop()
-		pass(time.Minute)
+		advance(time.Minute)
 		assert.Equal(b, []string{"a0"}, log.take())
 	})
 }

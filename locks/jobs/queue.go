@@ -9,17 +9,18 @@ import (
 
 const queueVersion = 1
 
-// An outbox is one queue record, and one entry for each item.
+// In the Store, an outbox has one key for its queue, and one for each item.
 const (
 	queuePrefix = "queue/"
 	itemPrefix  = "item/"
-	// itemSeparator is in no outbox's name, so a prefix covers all of an outbox or none.
+	// No outbox's name contains itemSeparator, so clearing a prefix removes all of an
+	// outbox's items or none.
 	itemSeparator = "\x00"
 )
 
 // A queue says which items an outbox has. An empty one is not stored.
 type queue struct {
-	id          [2]uint64 // random, since the numbers start again once it has emptied
+	id          [2]uint64 // random; keeps idempotency keys unique when an emptied queue starts again from zero
 	first, next uint64
 	attempt     uint64 // of the first item
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func TestNothingThatBeganBeforeAClearStoresAfterIt(t *testing.T) {
-	inCrowds(t, func(c *crowd) {
+	simulate(t, func(c *simulation) {
 		// Each value is the number of clears that had returned when its call began.
 		clears, admin := 0, c.tab("admin")
 		check := func() {
@@ -26,20 +26,20 @@ func TestNothingThatBeganBeforeAClearStoresAfterIt(t *testing.T) {
 				}
 			}
 		}
-		c.run(func(*crowdTab) {}, func(tab *crowdTab) {
+		c.run(func(*simulatedTab) {}, func(tab *simulatedTab) {
 			check()
-			name, value, roll := fmt.Sprint("user/", c.roll(3)), []byte(strconv.Itoa(clears)), c.roll(6)
+			name, value, randomInt := fmt.Sprint("user/", c.randomInt(3)), []byte(strconv.Itoa(clears)), c.randomInt(6)
 			job := func(context.Context, jobs.Attempt) ([]byte, error) {
 				time.Sleep(c.upTo(100))
 				return value, nil
 			}
-			if roll == 0 {
+			if randomInt == 0 {
 				require.NoError(c, admin.Clear(c.Context(), "user/"))
 				clears++
 				return
 			}
 			tab.spawn(func() {
-				switch roll {
+				switch randomInt {
 				case 1:
 					_, _ = tab.Once(tab.ctx, name, jobs.OnceOptions{}, job)
 				case 2:
@@ -55,21 +55,21 @@ func TestNothingThatBeganBeforeAClearStoresAfterIt(t *testing.T) {
 		})
 		check()
 		require.NoError(c, admin.Clear(c.Context(), "user/"))
-		pass(time.Minute)
+		advance(time.Minute)
 		assert.Empty(c, c.stored())
 	})
 }
 
 func TestEveryItemIsDeliveredInOrderUnderOneKey(t *testing.T) {
-	inCrowds(t, func(c *crowd) {
+	simulate(t, func(c *simulation) {
 		var delivered []int
-		var busy *crowdTab
+		var busy *simulatedTab
 		keys, items := map[int]string{}, map[string]int{}
 		// For each item, those that must come before it: on disk already, or from the same tab.
 		var stored []int
-		before, own := map[int][]int{}, map[*crowdTab][]int{}
+		before, own := map[int][]int{}, map[*simulatedTab][]int{}
 
-		c.run(func(tab *crowdTab) {
+		c.run(func(tab *simulatedTab) {
 			tab.spawn(func() {
 				_ = tab.Drain(tab.ctx, key, jobs.Options{}, func(ctx context.Context, data []byte, a jobs.Attempt) error {
 					item, _ := strconv.Atoi(string(data))
@@ -83,7 +83,7 @@ func TestEveryItemIsDeliveredInOrderUnderOneKey(t *testing.T) {
 						assert.Equal(c, keys[item], a.IdempotencyKey)
 					})
 					err := sleep(ctx, c.upTo(10))
-					if c.roll(10) == 0 {
+					if c.randomInt(10) == 0 {
 						err = errOwn
 					}
 					c.locked(func() {
@@ -97,7 +97,7 @@ func TestEveryItemIsDeliveredInOrderUnderOneKey(t *testing.T) {
 					return err
 				})
 			})
-		}, func(tab *crowdTab) {
+		}, func(tab *simulatedTab) {
 			var item int
 			c.locked(func() {
 				item = len(before)
@@ -131,11 +131,11 @@ func TestEveryItemIsDeliveredInOrderUnderOneKey(t *testing.T) {
 }
 
 func TestCallsRunAtMostOnceAndMessagesHaveNoHiddenGap(t *testing.T) {
-	inCrowds(t, func(c *crowd) {
+	simulate(t, func(c *simulation) {
 		terms, calls, answered := 0, 0, 0
-		runs, pending, leaders := map[string]int{}, map[*crowdTab]int{}, map[*crowdTab]*jobs.Leader{}
+		runs, pending, leaders := map[string]int{}, map[*simulatedTab]int{}, map[*simulatedTab]*jobs.Leader{}
 
-		c.run(func(tab *crowdTab) {
+		c.run(func(tab *simulatedTab) {
 			term, last := 0, 0
 			stop, err := tab.StartSubscribe(key, jobs.Listener{
 				OnLeader: func(who *jobs.Leader) { c.locked(func() { leaders[tab], last = who, 0 }) },
@@ -169,9 +169,9 @@ func TestCallsRunAtMostOnceAndMessagesHaveNoHiddenGap(t *testing.T) {
 					return nil
 				})
 			})
-		}, func(tab *crowdTab) {
+		}, func(tab *simulatedTab) {
 			calls++
-			args, retry := strconv.Itoa(calls), c.roll(3) == 0
+			args, retry := strconv.Itoa(calls), c.randomInt(3) == 0
 			if retry {
 				args = "retried"
 			}

@@ -11,7 +11,8 @@ import (
 // open pages of an older build can read.
 const recordVersion = 2
 
-// A job has two entries in the Store, so that a claim never touches the value.
+// The record and the value have separate keys, so that a claim need not read or write a
+// large value.
 const (
 	recordPrefix = "record/"
 	valuePrefix  = "value/"
@@ -21,23 +22,23 @@ const (
 // of a job that never ran.
 type record struct {
 	attempt uint64
-	// claim counts attempts from a random start. The number alone would not
-	// fence, since it starts again when the key is forgotten or the store wiped.
+	// claim identifies the latest attempt. It counts from a random start, because attempt
+	// starts again from 1 when the key is forgotten or the store wiped.
 	claim uint64
 
-	stamp   uint64 // the claim that stored the value; zero if there is none
-	size    uint64 // of the value
-	stored  moment
-	expires moment // zero for never
+	storedBy uint64 // the claim that stored the value; zero if there is none
+	size     uint64 // of the value
+	stored   unixMilli
+	expires  unixMilli // zero for never
 
-	polled moment // when a poll last finished, well or badly
-	began  moment // when the present holder first claimed, or decided to take over
+	polled unixMilli // when a poll last finished, well or badly
+	began  unixMilli // when the present holder first claimed, or decided to take over
 
 	// freshFrom, unless zero, marks the value stale until this attempt or a later one stores.
 	freshFrom uint64
 }
 
-// nextAttempt fences off all earlier attempts.
+// nextAttempt changes the claim, so that no earlier attempt can commit.
 func (rec *record) nextAttempt() {
 	if rec.claim == 0 {
 		rec.claim = rand.Uint64() >> 1
@@ -48,13 +49,13 @@ func (rec *record) nextAttempt() {
 
 // revision is random, and the same for all attempts until one stores a value.
 func (rec *record) revision() uint64 {
-	if rec.stamp != 0 {
-		return rec.stamp
+	if rec.storedBy != 0 {
+		return rec.storedBy
 	}
 	return rec.claim - rec.attempt
 }
 
-// An outcome is what an attempt leaves behind.
+// An outcome is what an attempt stores.
 type outcome struct {
 	value     []byte // nil leaves the stored one
 	retention time.Duration
@@ -63,14 +64,14 @@ type outcome struct {
 
 // finish notes the outcome of the latest attempt.
 func (rec *record) finish(out outcome) {
-	current := rec.attempt >= rec.freshFrom // or else Expire came while it ran
+	current := rec.attempt >= rec.freshFrom // false if Expire was called while the attempt ran
 	if out.value != nil {
-		rec.stamp, rec.size, rec.stored = rec.claim, uint64(len(out.value)), now()
+		rec.storedBy, rec.size, rec.stored = rec.claim, uint64(len(out.value)), now()
 		if current {
 			rec.freshFrom = 0
 		}
 	}
-	if out.value != nil || rec.stamp == 0 {
+	if out.value != nil || rec.storedBy == 0 {
 		rec.retain(out.retention)
 	}
 	if out.poll && current {
@@ -80,25 +81,25 @@ func (rec *record) finish(out outcome) {
 
 func (rec *record) retain(retention time.Duration) {
 	if rec.expires = 0; retention > 0 {
-		rec.expires = now() + moment(retention.Milliseconds())
+		rec.expires = now() + unixMilli(retention.Milliseconds())
 	}
 }
 
-// A moment is in Unix milliseconds. Tabs share no clock but the wall's.
-type moment = uint64
+// A unixMilli is a time on the wall clock, the only clock that tabs share.
+type unixMilli = uint64
 
-func now() moment { return moment(time.Now().UnixMilli()) }
+func now() unixMilli { return unixMilli(time.Now().UnixMilli()) }
 
-func timeOf(m moment) time.Time { return time.UnixMilli(int64(m)) }
+func timeOf(m unixMilli) time.Time { return time.UnixMilli(int64(m)) }
 
 // age is negative if the clock was set back since m.
-func age(m moment) time.Duration { return timeOf(now()).Sub(timeOf(m)) }
+func age(m unixMilli) time.Duration { return timeOf(now()).Sub(timeOf(m)) }
 
 func (rec *record) expired() bool { return rec.expires != 0 && rec.expires <= now() }
 
 func (rec *record) fields(c *codec.Codec, version uint8) {
 	for _, field := range [...]*uint64{
-		&rec.attempt, &rec.claim, &rec.stamp, &rec.size, &rec.stored, &rec.expires, &rec.polled, &rec.began,
+		&rec.attempt, &rec.claim, &rec.storedBy, &rec.size, &rec.stored, &rec.expires, &rec.polled, &rec.began,
 	} {
 		c.Uint(field)
 	}

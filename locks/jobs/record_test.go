@@ -9,7 +9,7 @@ import (
 )
 
 func TestVersionOneRecordsNeverChange(t *testing.T) {
-	rec := record{attempt: 1, claim: 2, stamp: 3, size: 300, stored: 5, expires: 6, polled: 7, began: 8}
+	rec := record{attempt: 1, claim: 2, storedBy: 3, size: 300, stored: 5, expires: 6, polled: 7, began: 8}
 	assert.Equal(t, []byte{1, 1, 2, 3, 0xAC, 0x02, 5, 6, 7, 8}, rec.encode())
 }
 

@@ -38,22 +38,22 @@ func (r *Runner) Refresh(ctx context.Context, key string, opts RefreshOptions, j
 	case opts.IfAvailable && opts.TakeoverAfter != 0:
 		return Result{}, invalid("only a call that waits can take over, and one with ifAvailable does not")
 	}
-	c := valueCall{
+	j := valueJob{
 		request:       request{Runner: r, key: key, opts: opts.Options},
 		takeoverAfter: opts.TakeoverAfter,
-		entry:         r.entry(ctx, key),
+		ref:           r.ref(ctx, key),
 		retention:     opts.Retention,
 		reread:        opts.Fresh != nil,
 		ifAvailable:   opts.IfAvailable,
 		valid:         opts.Valid,
 		reason:        Fresh,
-		suffices:      opts.fresh,
+		usable:        opts.fresh,
 		job:           job,
 	}
-	return c.get(ctx)
+	return j.get(ctx)
 }
 
-func (o *RefreshOptions) fresh(seen *snapshot) bool {
+func (o *RefreshOptions) fresh(seen *storedState) bool {
 	young := remaining(seen.stored, o.MaxAge) > 0 || o.MaxAge == 0 && o.Fresh != nil
 	return young && seen.freshFrom == 0 && (o.Fresh == nil || o.Fresh(seen.value, timeOf(seen.stored)))
 }
@@ -62,10 +62,10 @@ func (o *RefreshOptions) fresh(seen *snapshot) bool {
 // estimate of the wall's, and browsers blur it on purpose.
 const clockSlack = time.Second
 
-// remaining is what is left of a period. One that starts well in the future is
-// over, or setting the clock back would hold up a job for as long. So is one that
-// never started.
-func remaining(start moment, period time.Duration) time.Duration {
+// remaining returns what is left of a period, or zero if it never started. A start that is
+// well in the future also gives zero: the clock was set back, and that must not delay a
+// job.
+func remaining(start unixMilli, period time.Duration) time.Duration {
 	if passed := age(start); start != 0 && passed >= -clockSlack {
 		return period - max(passed, 0)
 	}

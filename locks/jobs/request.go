@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
-	"sync"
-	"time"
 
 	"github.com/tabonce/tabonce/locks"
 )
@@ -22,15 +19,15 @@ type request struct {
 	granted bool
 	// lockErr is why the lock was not granted, or was taken away.
 	lockErr error
-	// jobErr is the job's own error, as opposed to an echo of its context's.
+	// jobErr is what the job returned, unless that was only its context's error.
 	jobErr error
 	// finished is set once the outcome is final, so that a loss of the lock
 	// no longer matters: the value is stored, or a leader returned by itself.
 	finished bool
 }
 
-// take runs body inside the lock. The monitors run while it waits.
-func (q *request) take(ctx context.Context, how locks.Options, body Task, monitors ...monitor) error {
+// withLock runs body inside the lock. The monitors run while it waits.
+func (q *request) withLock(ctx context.Context, how locks.Options, body Task, monitors ...monitor) error {
 	q.caller = ctx
 	if q.opts.WaitTimeout > 0 {
 		monitors = append(monitors, monitor{q.opts.WaitTimeout, func(context.Context) error { return ErrWaitTimeout }})
@@ -57,50 +54,19 @@ func (q *request) take(ctx context.Context, how locks.Options, body Task, monito
 		return err
 	}
 	if q.granted {
-		q.lose(q.lossReason())
+		q.emitLost(q.lossReason())
 	}
 	switch {
 	case q.jobErr != nil:
-		return alongWith(q.lockErr, q.jobErr)
+		return withJobError(q.lockErr, q.jobErr)
 	case errors.Is(err, ErrUnsaved):
 		return fmt.Errorf("%w; %w", q.lockErr, err)
 	}
 	return q.lockErr
 }
 
-// A monitor starts once a request has waited for a while, and can end the wait
-// by returning an error. Its context ends with the wait.
-type monitor struct {
-	after time.Duration
-	run   func(context.Context) error
-}
-
-// startMonitors passes the first error of a monitor to fail, unless stop was called
-// before. stop returns that error, so a grant and a monitor never both win.
-func startMonitors(ctx context.Context, fail context.CancelCauseFunc, monitors []monitor) (stop func() error) {
-	ctx, cancel := context.WithCancel(ctx)
-	var decide sync.Once
-	var failure error
-	timers := make([]*time.Timer, len(monitors))
-	for i, m := range monitors {
-		timers[i] = time.AfterFunc(m.after, func() {
-			if err := m.run(ctx); err != nil && ctx.Err() == nil {
-				decide.Do(func() { failure = err; fail(err) })
-			}
-		})
-	}
-	return func() error {
-		decide.Do(func() {})
-		cancel()
-		for _, timer := range timers {
-			timer.Stop()
-		}
-		return failure
-	}
-}
-
-// lost reports whether the lock, whose context is ctx, has gone. A loss that comes
-// from the caller is that of some outer lock, and this one is still held.
+// lost reports whether this lock, whose context is ctx, has been lost. If the caller's
+// context has the same cause, it is an enclosing lock that was lost.
 func (q *request) lost(ctx context.Context) bool {
 	cause := context.Cause(ctx)
 	return isLoss(cause) && !errors.Is(cause, context.Cause(q.caller))
@@ -116,8 +82,8 @@ func (q *request) lossReason() Reason {
 	return CutOff
 }
 
-// lose emits Lost. It carries the job's error, which a leader's caller never gets.
-func (q *request) lose(why Reason) {
+// emitLost includes the job's error in the event, because Lead does not return it.
+func (q *request) emitLost(why Reason) {
 	e := Event{Type: Lost, Key: q.key, Reason: why}
 	if q.jobErr != nil {
 		e.Error = q.jobErr.Error()
@@ -125,16 +91,16 @@ func (q *request) lose(why Reason) {
 	q.emit(e)
 }
 
-// busy reports, to the other tabs too, that the lock was not free.
+// busy reports whether the lock was taken, and if so emits Skipped.
 func (q *request) busy() bool {
 	busy := !q.granted && errors.Is(q.lockErr, locks.ErrBusy)
 	if busy {
-		q.skip(q.key, Busy)
+		q.emitSkipped(q.key, Busy)
 	}
 	return busy
 }
 
-// run tells that the user's function starts, and calls it.
+// run emits Started, and calls the user's function.
 func (q *request) run(ctx context.Context, attempt uint64, fn func(context.Context) error) error {
 	q.emit(Event{Type: Started, Key: q.key, Attempt: attempt})
 	return q.invoke(ctx, fn)
@@ -148,18 +114,18 @@ func (q *request) invoke(ctx context.Context, fn func(context.Context) error) er
 		defer cancel()
 	}
 	q.jobErr = nil
-	err := protect(func() error { return fn(ctx) })
+	err := catchPanic(func() error { return fn(ctx) })
 	cause := context.Cause(ctx)
-	if err != nil && cause != nil && (err == ctx.Err() || err == cause) { //nolint:errorlint // one that wraps these has more to say
+	if err != nil && cause != nil && (err == ctx.Err() || err == cause) { //nolint:errorlint // an error that wraps these is the job's own
 		return cause
 	}
 	if q.jobErr = err; err != nil && cause != nil {
-		return alongWith(cause, err)
+		return withJobError(cause, err)
 	}
 	return err
 }
 
-// runTask runs a task, and tells how it ended.
+// runTask runs a task, and emits its outcome.
 func (q *request) runTask(ctx context.Context, lock locks.Lock, task Task) error {
 	err := q.run(ctx, 0, func(ctx context.Context) error { return task(ctx, lock) })
 	q.report(ctx, 0, err)
@@ -181,29 +147,14 @@ func (q *request) runJob(ctx context.Context, attempt Attempt, job Job) (value [
 	return value, nil
 }
 
-// report tells how a run ended, while the lock still keeps the next from starting.
+// report emits the outcome of a run. It is called inside the lock, so that the event comes
+// before those of the next holder.
 func (q *request) report(ctx context.Context, attempt uint64, err error) {
 	switch {
-	case !q.finished && q.lost(ctx): // take emits Lost
+	case !q.finished && q.lost(ctx): // withLock emits Lost
 	case err != nil:
 		q.emit(Event{Type: Failed, Key: q.key, Attempt: attempt, Error: err.Error()})
 	default:
 		q.emit(Event{Type: Completed, Key: q.key, Attempt: attempt})
 	}
-}
-
-func alongWith(cause, own error) error {
-	if errors.Is(own, cause) {
-		return own
-	}
-	return fmt.Errorf("%w; the job failed: %w", cause, own)
-}
-
-func protect(fn func() error) (err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			err = &PanicError{Value: value, Stack: debug.Stack()}
-		}
-	}()
-	return fn()
 }

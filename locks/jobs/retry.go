@@ -32,8 +32,8 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// mayPass reports whether a failure of the store or the locks is worth outlasting.
-func mayPass(err error) bool {
+// isTransient reports whether a failure of the store or the locks is worth retrying.
+func isTransient(err error) bool {
 	if errors.Is(err, ErrNewerFormat) || errors.Is(err, ErrStorageDenied) {
 		return false
 	}

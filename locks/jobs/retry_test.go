@@ -18,14 +18,14 @@ import (
 	"github.com/tabonce/tabonce/locks/server/arbiter"
 )
 
-func TestPollAndWatchOutlastAFailedFirstRead(t *testing.T) {
+func TestPollAndWatchSurviveAFailedFirstRead(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		failures := b.events(jobs.Failed)
 		b.store.failReads.Store(true)
 		values := b.watch(b.tab("w"))
 		b.poll(b.tab("a"), jobs.PollOptions{Every: time.Hour}, gives("v"))
 		b.store.failReads.Store(false)
-		pass(time.Second)
+		advance(time.Second)
 		assert.Equal(b, []string{"v"}, values.take())
 		const failed = " failed: job storage failed: disk trouble"
 		assert.Subset(b, failures.take(), []string{"w" + failed, "a" + failed})
@@ -57,10 +57,10 @@ func (b *browser) refusedTab(times int64, err error) *jobs.Runner {
 	return jobs.New(locks.New(backend), jobs.Config{Store: &b.store, Bus: b.bus, Tab: "a"})
 }
 
-func TestALeaderOutlastsATransientFailureOfTheLocksButNotARefusal(t *testing.T) {
-	for name, start := range map[string]func(*browser, *jobs.Runner) *call{
-		"lead": func(b *browser, tab *jobs.Runner) *call { return b.lead(tab, untilStopped) },
-		"poll": func(b *browser, tab *jobs.Runner) *call { return b.poll(tab, everyMinute, gives("v")) },
+func TestALeaderSurvivesATransientFailureOfTheLocksButNotARefusal(t *testing.T) {
+	for name, start := range map[string]func(*browser, *jobs.Runner) *operation{
+		"lead": func(b *browser, tab *jobs.Runner) *operation { return b.lead(tab, untilStopped) },
+		"poll": func(b *browser, tab *jobs.Runner) *operation { return b.poll(tab, everyMinute, gives("v")) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			onMemory(t, func(b *browser) {
@@ -70,7 +70,7 @@ func TestALeaderOutlastsATransientFailureOfTheLocksButNotARefusal(t *testing.T) 
 
 				events, glitch := b.events(jobs.Failed, jobs.TookOver), transient.Mark(locks.ErrUnavailable)
 				start(b, b.refusedTab(2, glitch))
-				pass(time.Second)
+				advance(time.Second)
 				failed := "a failed: " + glitch.Error()
 				assert.Equal(b, []string{failed, failed, "a tookOver"}, events.take())
 			})
@@ -78,7 +78,7 @@ func TestALeaderOutlastsATransientFailureOfTheLocksButNotARefusal(t *testing.T) 
 	}
 }
 
-func TestALeaderOutlastsALimitUnlessItsNameIsTooLong(t *testing.T) {
+func TestALeaderSurvivesALimitUnlessItsNameIsTooLong(t *testing.T) {
 	testbed.Run(t, arbiter.Config{Limits: arbiter.Limits{RequestsPerTab: 1}}, func(bed *testbed.Bed) {
 		b := &browser{T: bed.T, bus: &jobs.MemoryBus{}, manager: func() *locks.Manager { return bed.Tab().Manager }}
 		tab, events := b.tab("a"), b.events(jobs.TookOver)
@@ -91,10 +91,10 @@ func TestALeaderOutlastsALimitUnlessItsNameIsTooLong(t *testing.T) {
 			return jobs.Result{}, tab.Locks().Request(ctx, "other", locks.Options{}, untilStopped)
 		})
 		b.lead(tab, untilStopped)
-		pass(time.Hour)
+		advance(time.Hour)
 		assert.Empty(b, events.take())
 		other.stop()
-		pass(time.Minute)
+		advance(time.Minute)
 		assert.Equal(b, []string{"a tookOver"}, events.take())
 	})
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // serve has the methods "who", "say", which publishes, "fail" and "hang".
-func (b *browser) serve(tab *jobs.Runner, hung *diary) *call {
+func (b *browser) serve(tab *jobs.Runner, hung *recorder) *operation {
 	return b.start(func(ctx context.Context) (jobs.Result, error) {
 		return jobs.Result{}, tab.Serve(ctx, key, jobs.Options{}, func(_ context.Context, term *jobs.Term) error {
 			term.Handle(jobs.Methods{
@@ -34,15 +34,15 @@ func (b *browser) serve(tab *jobs.Runner, hung *diary) *call {
 	})
 }
 
-func (b *browser) call(tab *jobs.Runner, method, args string, opts jobs.CallOptions) *call {
+func (b *browser) call(tab *jobs.Runner, method, args string, opts jobs.CallOptions) *operation {
 	return b.start(func(ctx context.Context) (jobs.Result, error) {
 		value, err := tab.Call(ctx, key, method, []byte(args), opts)
 		return jobs.Result{Value: value}, err
 	})
 }
 
-func (b *browser) subscribe(tab *jobs.Runner) *diary {
-	heard := &diary{}
+func (b *browser) subscribe(tab *jobs.Runner) *recorder {
+	heard := &recorder{}
 	b.start(func(ctx context.Context) (jobs.Result, error) {
 		return jobs.Result{}, tab.Subscribe(ctx, key, jobs.Listener{
 			OnMessage: func(message []byte) { heard.note(string(message)) },
@@ -64,7 +64,7 @@ func TestACallWaitsForALeaderAndKeepsItsError(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		leader, caller := b.tab("a"), b.tab("b")
 		early := b.call(caller, "who", "", atMostOnce)
-		pass(time.Minute)
+		advance(time.Minute)
 		assert.True(b, early.running())
 		b.serve(leader, nil)
 		result, err := early.ended()
@@ -74,20 +74,20 @@ func TestACallWaitsForALeaderAndKeepsItsError(t *testing.T) {
 			assert.Equal(b, &jobs.MethodError{Name: "RangeError", Message: "too far"}, b.call(tab, "fail", "", atMostOnce).failure())
 			assert.ErrorContains(b, b.call(tab, "missing", "", atMostOnce).failure(), `no method "missing"`)
 		}
-		pass(time.Minute) // the caller has stopped keeping track
+		advance(time.Minute) // the caller has stopped keeping track
 		assert.NoError(b, b.call(caller, "who", "", atMostOnce).failure())
 	})
 }
 
 func TestACallWhoseLeaderGoesRunsAgainOnlyWithRetry(t *testing.T) {
-	for name, end := range map[string]func(*browser, *jobs.Runner, *call){
-		"stopped": func(_ *browser, _ *jobs.Runner, serving *call) { serving.stop() },
-		"frozen":  func(_ *browser, tab *jobs.Runner, _ *call) { tab.SetPageState(jobs.PageSuspended) },
-		"stolen":  func(b *browser, _ *jobs.Runner, _ *call) { b.steal(0) },
+	for name, end := range map[string]func(*browser, *jobs.Runner, *operation){
+		"stopped": func(_ *browser, _ *jobs.Runner, serving *operation) { serving.stop() },
+		"frozen":  func(_ *browser, tab *jobs.Runner, _ *operation) { tab.SetPageState(jobs.PageSuspended) },
+		"stolen":  func(b *browser, _ *jobs.Runner, _ *operation) { b.steal(0) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			onEachBackend(t, func(b *browser) {
-				first, caller, hung := b.tab("a"), b.tab("c"), &diary{}
+				first, caller, hung := b.tab("a"), b.tab("c"), &recorder{}
 				serving := b.serve(first, hung)
 				b.serve(b.tab("b"), hung)
 				plain, own := b.call(caller, "hang", "1", atMostOnce), b.call(first, "hang", "2", atMostOnce)
@@ -104,17 +104,17 @@ func TestACallWhoseLeaderGoesRunsAgainOnlyWithRetry(t *testing.T) {
 func TestABurstOfCallsBeginsInOrder(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // as in a browser
 	onMemory(t, func(b *browser) {
-		caller, begun := b.tab("b"), &diary{}
+		caller, begun := b.tab("b"), &recorder{}
 		b.serve(b.tab("a"), begun)
 		for _, args := range []string{"1", "2", "3"} {
 			caller.StartCall(key, "hang", []byte(args), atMostOnce, func([]byte, error) {})
 		}
-		settle()
+		waitForRoundTrips()
 		assert.Equal(b, []string{"a1", "a2", "a3"}, begun.take())
 	})
 }
 
-func TestSubscribersHearEachLeaderAndItsMessages(t *testing.T) {
+func TestSubscribersReceiveEachLeaderAndItsMessages(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		first, second := b.tab("a"), b.tab("b")
 		own := b.subscribe(first)
@@ -139,7 +139,7 @@ func TestAServiceThatFailsQueuesAgainWithGrowingPausesAndLosesNoCall(t *testing.
 				return errOwn
 			})
 		})
-		pass(10 * time.Second)
+		advance(10 * time.Second)
 		assert.Len(b, failures.take(), 7)
 		b.serve(b.tab("c"), nil)
 		assert.NoError(b, waiting.failure())
@@ -148,7 +148,7 @@ func TestAServiceThatFailsQueuesAgainWithGrowingPausesAndLosesNoCall(t *testing.
 
 func TestTheLimitsOfAServiceRefuseAtOnce(t *testing.T) {
 	onMemory(t, func(b *browser) {
-		tab, answers := b.tab("b"), &diary{}
+		tab, answers := b.tab("b"), &recorder{}
 		_, err := tab.Call(b.Context(), key, "who", make([]byte, jobs.MaxMessage+1), atMostOnce)
 		assert.ErrorIs(b, err, locks.ErrLimit)
 		for range jobs.MaxCalls {

@@ -24,13 +24,22 @@ type Write struct {
 	Prefix bool
 }
 
-// A Bus carries messages between tabs, each tab's in order. Jobs outlast the loss
-// of any message, but a service must be told of it.
-type Bus interface {
-	// Publish sends message to the subscribers of other tabs, and perhaps to
-	// this tab's too. It does not block.
-	Publish(message []byte)
-	// Subscribe calls receive, which neither blocks nor changes the message. A nil
-	// message marks the start or the end of a time in which messages are lost.
-	Subscribe(receive func(message []byte)) (stop func())
+// transact is Store.Update, with the store's own failures marked as such.
+func transact(ctx context.Context, store Store, keys []string, change func([][]byte) ([]Write, error)) error {
+	var refusal error
+	err := store.Update(ctx, keys, func(old [][]byte) (writes []Write, _ error) {
+		writes, refusal = change(old)
+		return writes, refusal
+	})
+	if err != nil && refusal == nil {
+		return storageError(ctx, err)
+	}
+	return refusal
+}
+
+func storageError(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return wrap(ErrStorage, err)
 }

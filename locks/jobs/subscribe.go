@@ -12,7 +12,7 @@ type Leader struct {
 	Local bool // whether it is this one
 }
 
-// A Listener hears of a service. Either function may be nil.
+// A Listener has the callbacks of a service's subscriber. Either may be nil.
 type Listener struct {
 	// OnLeader gets the present leader, if there is one, then each new one, and nil
 	// when one has gone. Messages may have been missed before any of these calls.
@@ -27,11 +27,11 @@ func (r *Runner) Subscribe(ctx context.Context, name string, l Listener) error {
 	var mu sync.Mutex
 	var backlog []func()
 	arrived := make(chan bool, 1)
-	later := func(call func()) {
+	later := func(callback func()) {
 		mu.Lock()
 		defer mu.Unlock()
-		backlog = append(backlog, call)
-		offer(arrived, true)
+		backlog = append(backlog, callback)
+		trySend(arrived, true)
 	}
 	var relay Listener
 	if l.OnLeader != nil {
@@ -52,12 +52,12 @@ func (r *Runner) Subscribe(ctx context.Context, name string, l Listener) error {
 			return context.Cause(ctx)
 		}
 		mu.Lock()
-		calls := backlog
+		callbacks := backlog
 		backlog = nil
 		mu.Unlock()
-		for _, call := range calls {
+		for _, callback := range callbacks {
 			if ctx.Err() == nil {
-				callListener(call)
+				callListener(callback)
 			}
 		}
 	}
@@ -71,15 +71,14 @@ func (r *Runner) StartSubscribe(name string, l Listener) (stop func(), err error
 	}
 	s := r.useService(name)
 	defer s.mu.Unlock()
-	s.listeners = append(s.listeners, &l)
+	remove := s.subscribers.Add(l)
 	if leader := s.leader; leader != nil && l.OnLeader != nil {
 		s.mu.Later(func() { l.OnLeader(&leader.Leader) })
 	}
 	return func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if i := slices.Index(s.listeners, &l); i >= 0 {
-			s.listeners = slices.Delete(s.listeners, i, i+1)
+		if remove() {
 			s.release()
 		}
 	}, nil

@@ -10,12 +10,12 @@ import (
 	"github.com/tabonce/tabonce/locks"
 )
 
-// Expired records count as missing, but their keys may never come up again. A sweep
-// frees their room. It looks at one page of records, and at the next only if that
-// paid, so its cost does not grow with the records that stay.
+// An expired record counts as missing, but stays on disk if its key is never used again. A
+// sweep deletes such records. It reads one page of records, and goes on to the next only
+// if it deleted some, so its cost does not grow with the records that stay.
 const (
 	sweepPage = 64
-	// A page for half as many runs keeps ahead of the records that they add.
+	// Each run adds at most one record, so this sweeps twice as fast as records are added.
 	sweepAfterRuns = sweepPage / 2
 	sweepAfterTime = time.Hour
 
@@ -63,13 +63,13 @@ func (r *Runner) sweep(ctx context.Context) bool {
 	if err != nil || len(expired) == 0 && !full && after == "" {
 		return false
 	}
-	last := sweepKey // stands in if the next sweep starts over
+	last := sweepKey // a placeholder, unless the page is full
 	if full {
 		last = page[sweepPage-1]
 	}
 	err = r.store.Update(ctx, append(expired, last), func(old [][]byte) ([]Write, error) {
 		writes := []Write{{Key: sweepKey}}
-		if full && old[len(expired)] != nil { // else it was cleared, and its name must not come back
+		if full && old[len(expired)] != nil { // do not store the name of a key that was cleared meanwhile
 			writes[0].Value = []byte(sweepVersion + last)
 		}
 		for i, key := range expired {

@@ -12,19 +12,19 @@ import (
 var errTakeover = errors.New("the holder is stuck")
 
 // takeover returns the monitor for a TakeoverAfter, or none if that is zero.
-func (e entry) takeover(after time.Duration) []monitor {
+func (ref recordRef) takeover(after time.Duration) []monitor {
 	if after == 0 {
 		return nil
 	}
-	return []monitor{{after, func(ctx context.Context) error { return e.awaitStall(ctx, after) }}}
+	return []monitor{{after, func(ctx context.Context) error { return ref.awaitStall(ctx, after) }}}
 }
 
 // awaitStall returns errTakeover once the record has shown no progress for limit.
 // Only one of the waiters sees that, since its update restarts the others' wait.
-func (e entry) awaitStall(ctx context.Context, limit time.Duration) error {
+func (ref recordRef) awaitStall(ctx context.Context, limit time.Duration) error {
 	for {
 		wait := limit
-		_, err := e.update(ctx, nil, func(rec *record) error {
+		_, err := ref.update(ctx, nil, func(rec *record) error {
 			if left := max(remaining(rec.stored, limit), remaining(rec.polled, limit), remaining(rec.began, limit)); left > 0 {
 				wait = left
 				return errOutdated
@@ -41,6 +41,6 @@ func (e entry) awaitStall(ctx context.Context, limit time.Duration) error {
 	}
 }
 
-// stealFailed reports that a steal, which cannot wait out an outage, met one. The
-// waiter then queues again.
+// stealFailed reports whether a steal failed because the back end was unavailable. Unlike
+// an ordinary request, a steal does not wait for it, so the waiter queues again.
 func stealFailed(steal bool, err error) bool { return steal && errors.Is(err, locks.ErrUnavailable) }

@@ -13,13 +13,13 @@ import (
 const takeoverAfter = 10 * time.Second
 
 // takingOver starts Once or Refresh with a TakeoverAfter.
-var takingOver = map[string]func(*browser, jobs.Job) *call{
-	"once": func(b *browser, job jobs.Job) *call {
+var takingOver = map[string]func(*browser, jobs.Job) *operation{
+	"once": func(b *browser, job jobs.Job) *operation {
 		return b.start(func(ctx context.Context) (jobs.Result, error) {
 			return b.tab("x").Once(ctx, key, jobs.OnceOptions{TakeoverAfter: takeoverAfter}, job)
 		})
 	},
-	"refresh": func(b *browser, job jobs.Job) *call {
+	"refresh": func(b *browser, job jobs.Job) *operation {
 		return b.refresh(b.tab("x"), jobs.RefreshOptions{MaxAge: time.Hour, TakeoverAfter: takeoverAfter}, job)
 	},
 }
@@ -29,18 +29,18 @@ func TestOneWaiterTakesOverFromAStuckJob(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onEachBackend(t, func(b *browser) {
 				log := newPolls()
-				stuck := start(b, b.stubborn(time.Minute, "late"))
-				var waiters []*call
+				stuck := start(b, b.ignoresCancel(time.Minute, "late"))
+				var waiters []*operation
 				for range 3 {
 					waiters = append(waiters, start(b, log.by("waiter", givesAfter(9*time.Second, "new"))))
 				}
-				pass(20 * time.Second)
+				advance(20 * time.Second)
 				for _, c := range waiters {
 					assert.Equal(b, "new", c.value())
 				}
 				assert.Equal(b, []string{"waiter10"}, log.take())
 
-				pass(time.Minute)
+				advance(time.Minute)
 				result, err := stuck.ended()
 				assert.ErrorIs(b, err, jobs.ErrSuperseded)
 				assert.Equal(b, "late", string(result.Value))
@@ -60,7 +60,7 @@ func TestALongQueueOfHealthyAttemptsIsNotTakenOver(t *testing.T) {
 						return nil, errOwn
 					}))
 				}
-				pass(time.Minute)
+				advance(time.Minute)
 				assert.Equal(b, []string{"x0", "x8", "x16", "x24"}, log.take())
 				assert.Empty(b, losses.take())
 			})

@@ -10,8 +10,8 @@ func (r *Runner) Get(ctx context.Context, key string) (Result, error) {
 	if err := r.checkStored(key, Options{}, true); err != nil {
 		return Result{}, err
 	}
-	defer r.turns.wait(ctx)()
-	seen, err := entry{store: r.store, key: key}.read(ctx)
+	defer r.sequencer.wait(ctx)()
+	seen, err := recordRef{store: r.store, key: key}.read(ctx)
 	return seen.result(), err
 }
 
@@ -24,10 +24,10 @@ func (r *Runner) Set(ctx context.Context, key string, value []byte) error {
 	if value == nil {
 		value = []byte{}
 	}
-	e := r.entry(ctx, key)
-	defer r.turns.wait(ctx)()
+	ref := r.ref(ctx, key)
+	defer r.sequencer.wait(ctx)()
 	defer r.emit(Event{Type: hintSet, Key: key})
-	_, err := e.update(ctx, value, func(rec *record) error {
+	_, err := ref.update(ctx, value, func(rec *record) error {
 		rec.nextAttempt()
 		rec.finish(outcome{value: value})
 		return nil
@@ -41,9 +41,9 @@ func (r *Runner) Expire(ctx context.Context, key string) error {
 	if err := r.checkStored(key, Options{}, true); err != nil {
 		return err
 	}
-	defer r.turns.wait(ctx)()
+	defer r.sequencer.wait(ctx)()
 	defer r.emit(Event{Type: hintWaiting, Key: key})
-	_, err := entry{store: r.store, key: key}.update(ctx, nil, func(rec *record) error {
+	_, err := recordRef{store: r.store, key: key}.update(ctx, nil, func(rec *record) error {
 		if rec.attempt == 0 {
 			return errOutdated
 		}

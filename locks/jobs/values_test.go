@@ -34,7 +34,7 @@ func (b *browser) value() string {
 	return string(result.Value)
 }
 
-func (c *call) failure() error {
+func (c *operation) failure() error {
 	c.t.Helper()
 	_, err := c.ended()
 	return err
@@ -43,16 +43,16 @@ func (c *call) failure() error {
 func TestTabsThatAllRefuseOneValueCauseOneRun(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		require.NoError(b, b.tab("a").Set(b.Context(), key, []byte("old")))
-		runs := &diary{}
+		runs := &recorder{}
 		opts := jobs.RefreshOptions{Fresh: func(value []byte, _ time.Time) bool { return string(value) != "old" }}
-		var calls []*call
+		var calls []*operation
 		for range 9 {
 			calls = append(calls, b.refresh(b.tab("b"), opts, func(ctx context.Context, a jobs.Attempt) ([]byte, error) {
 				runs.note(string(a.Previous))
 				return givesAfter(time.Second, "new")(ctx, a)
 			}))
 		}
-		pass(2 * time.Second)
+		advance(2 * time.Second)
 		for _, c := range calls {
 			result, err := c.ended()
 			require.NoError(b, err)
@@ -69,7 +69,7 @@ func TestFreshIsAskedAgainInsideTheLock(t *testing.T) {
 		b.steal(time.Second)
 		c := b.refresh(b.tab("a"), jobs.RefreshOptions{Fresh: func([]byte, time.Time) bool { return fresh.Load() }}, b.mustNotRun)
 		fresh.Store(true)
-		pass(time.Second)
+		advance(time.Second)
 		assert.NoError(b, c.failure())
 	})
 }
@@ -104,7 +104,7 @@ func TestSetSupersedesARunningJobAndSatisfiesAQueuedOne(t *testing.T) {
 		queued := b.refresh(b.tab("b"), hour, b.mustNotRun)
 		require.NoError(b, b.tab("c").Set(b.Context(), key, []byte("set")))
 		assert.Equal(b, []string{"set"}, values.take())
-		pass(time.Second)
+		advance(time.Second)
 		assert.ErrorIs(b, running.failure(), jobs.ErrSuperseded)
 		assert.NoError(b, queued.failure())
 		assert.Equal(b, "set", b.value())
@@ -118,7 +118,7 @@ func TestExpireKeepsTheValueAndAlsoCoversARunningJob(t *testing.T) {
 		assert.Empty(b, b.stored())
 		b.refresh(tab, hour, givesAfter(time.Second, "early"))
 		require.NoError(b, tab.Expire(b.Context(), key))
-		pass(time.Second)
+		advance(time.Second)
 		assert.Equal(b, "early", b.value())
 		b.refresh(tab, hour, func(_ context.Context, a jobs.Attempt) ([]byte, error) { return append(a.Previous, '+'), nil })
 		b.refresh(tab, hour, b.mustNotRun)
@@ -134,7 +134,7 @@ func TestExpireHasAPollMadeAtOnceAlsoDuringOne(t *testing.T) {
 		})
 		for _, want := range []string{"2", "3"} {
 			require.NoError(b, b.tab("b").Expire(b.Context(), key))
-			pass(time.Minute)
+			advance(time.Minute)
 			assert.Equal(b, want, b.value())
 		}
 	})
@@ -152,7 +152,7 @@ func TestRemovingAKeyEndsWhatHadBegun(t *testing.T) {
 				require.NoError(b, tab.Enqueue(b.Context(), key, nil))
 				require.NoError(b, tab.Set(b.Context(), "j", nil))
 				values := b.watch(b.tab("w"))
-				running := b.refresh(b.tab("b"), jobs.RefreshOptions{}, b.stubborn(time.Second, "late"))
+				running := b.refresh(b.tab("b"), jobs.RefreshOptions{}, b.ignoresCancel(time.Second, "late"))
 				queued := b.refresh(b.tab("c"), jobs.RefreshOptions{}, b.mustNotRun)
 				frozen.SetPageState(jobs.PageSuspended)
 				unaware := b.refresh(frozen, jobs.RefreshOptions{}, b.mustNotRun)
@@ -162,7 +162,7 @@ func TestRemovingAKeyEndsWhatHadBegun(t *testing.T) {
 				assert.ErrorIs(b, queued.failure(), jobs.ErrSuperseded)
 				assert.ErrorIs(b, tab.Set(heldBack, key, nil), jobs.ErrSuperseded)
 				assert.ErrorIs(b, tab.Enqueue(heldBack, key, nil), jobs.ErrSuperseded)
-				pass(time.Second)
+				advance(time.Second)
 				assert.ErrorIs(b, running.failure(), jobs.ErrSuperseded)
 				assert.ErrorIs(b, unaware.failure(), jobs.ErrSuperseded)
 				assert.Equal(b, []string{"old", ""}, values.take())
@@ -174,16 +174,16 @@ func TestRemovingAKeyEndsWhatHadBegun(t *testing.T) {
 	}
 }
 
-func TestAPollOutlastsForgetButNotClear(t *testing.T) {
+func TestAPollSurvivesForgetButNotClear(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		tab, frozen, opts := b.tab("a"), b.tab("frozen"), jobs.PollOptions{Every: time.Second}
-		polls := []*call{b.poll(b.tab("b"), opts, gives("v")), b.poll(b.tab("c"), opts, b.mustNotRun), b.poll(frozen, opts, b.mustNotRun)}
+		polls := []*operation{b.poll(b.tab("b"), opts, gives("v")), b.poll(b.tab("c"), opts, b.mustNotRun), b.poll(frozen, opts, b.mustNotRun)}
 		frozen.SetPageState(jobs.PageSuspended)
 		require.NoError(b, tab.Forget(b.Context(), key))
-		pass(2 * time.Second)
+		advance(2 * time.Second)
 		assert.Equal(b, "v", b.value())
 		require.NoError(b, tab.Clear(b.Context(), ""))
-		pass(time.Minute)
+		advance(time.Minute)
 		frozen.SetPageState(jobs.PageVisible)
 		for _, poll := range polls {
 			assert.ErrorIs(b, poll.failure(), jobs.ErrSuperseded)
@@ -199,14 +199,14 @@ func TestManyRemovalsTakeBoundedRoomAndLetNoCallThrough(t *testing.T) {
 		b.steal(time.Minute)
 		unaware := b.once(frozen, jobs.Options{}, b.mustNotRun)
 		require.NoError(b, tab.Forget(b.Context(), key))
-		settle()
+		waitForRoundTrips()
 		later := b.once(b.tab("b"), jobs.Options{}, gives("later"))
 		for i := range 2000 {
 			require.NoError(b, tab.Forget(b.Context(), fmt.Sprint("other", i)))
-			pass(time.Millisecond)
+			advance(time.Millisecond)
 		}
 		assert.Less(b, len(jobstoretest.Get(b.T, &b.store, "removals")), 8000)
-		pass(time.Minute)
+		advance(time.Minute)
 		assert.ErrorIs(b, unaware.failure(), jobs.ErrSuperseded)
 		assert.NoError(b, later.failure())
 	})
@@ -218,20 +218,20 @@ func TestRetentionCoversValuesAndFailedAttemptsButNotARunningJob(t *testing.T) {
 		sweep := func() {
 			_, err := b.tab("new").Refresh(b.Context(), "sweeper", brief, func(context.Context, jobs.Attempt) ([]byte, error) { return nil, errOwn })
 			assert.ErrorIs(b, err, errOwn)
-			settle()
+			waitForRoundTrips()
 		}
 		slow := b.refresh(b.tab("a"), brief, givesAfter(3*time.Minute, "slow"))
-		pass(2 * time.Minute)
+		advance(2 * time.Minute)
 		sweep()
-		pass(time.Minute)
+		advance(time.Minute)
 		assert.NoError(b, slow.failure())
-		pass(time.Minute)
+		advance(time.Minute)
 		assert.Equal(b, []string{"slow", ""}, values.take())
 
 		poll := b.poll(b.tab("a"), jobs.PollOptions{Every: time.Second, Retention: time.Minute}, gives("polled"))
 		assert.Equal(b, []string{"record/job", "value/job"}, b.stored(), "the failed attempt is gone")
 		poll.stop()
-		pass(time.Minute)
+		advance(time.Minute)
 		sweep()
 		assert.Equal(b, []string{"record/sweeper"}, b.stored())
 	})
@@ -249,13 +249,13 @@ func TestASweepCostsTheSameHoweverManyMarkersStay(t *testing.T) {
 		}
 		before := b.store.read.Load()
 		mark(b.tab("new"), "last", time.Minute)
-		pass(time.Hour)
+		advance(time.Hour)
 		assert.Less(b, b.store.read.Load()-before, int64(10_000))
 
 		for i := 0; jobstoretest.Get(b.T, &b.store, "record/last") != nil; i++ {
 			require.Less(b, i, 160, "each new tab goes on where the last one stopped")
 			mark(b.tab("new"), fmt.Sprint("a", i), 24*time.Hour)
-			settle()
+			waitForRoundTrips()
 		}
 	})
 }

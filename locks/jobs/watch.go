@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// How often a helper looks for a change that it heard nothing of.
+// How often a helper reads the store in case it has missed a hint.
 const (
 	recheckWithBus    = 15 * time.Second
 	recheckWithoutBus = time.Second
@@ -24,26 +24,27 @@ func (r *Runner) Watch(ctx context.Context, key string, fn func(value []byte, at
 	changed, stop := r.broadcaster.listen(topic{Completed, key}, topic{hintSet, key}, topic{kind: hintRemoved})
 	defer stop()
 
-	// Values come from the store alone, one read after another: so they come in order.
-	e := entry{store: r.store, key: key}
+	// Events only wake the loop. Values are read from the store, one at a time, so they are
+	// in order.
+	ref := recordRef{store: r.store, key: key}
 	var shown uint64
 	var pause backoff
-	// A frozen page cannot finish a read, which would hold up every other tab's
-	// writes. So none begins while the page is suspended, or on its way there.
+	// A frozen page cannot finish a read, which would block every other tab's writes. So no
+	// read begins while the page is suspended.
 	for r.page.until(ctx, PageSuspended, false) {
-		seen, err := e.readUnless(ctx, shown)
+		seen, err := ref.readIfChanged(ctx, shown)
 		wait := r.recheck()
 		switch {
 		case err == nil:
 			pause = backoff{}
-		case ctx.Err() != nil || !mayPass(err):
+		case ctx.Err() != nil || !isTransient(err):
 			return err
 		default:
-			r.fail(key, err)
+			r.emitFailed(key, err)
 			wait = pause.next(wait)
 		}
-		if err == nil && seen.stamp != shown && (seen.value != nil || shown != 0) {
-			if shown = seen.stamp; seen.value == nil {
+		if err == nil && seen.storedBy != shown && (seen.value != nil || shown != 0) {
+			if shown = seen.storedBy; seen.value == nil {
 				shown = 0
 			}
 			callListener(func() { fn(seen.value, seen.result().At) })
@@ -63,16 +64,16 @@ func (r *Runner) recheck() time.Duration {
 	return recheckWithBus
 }
 
-// awaitChange returns when the store may have changed. A suspended page misses events,
-// so that counts too.
-func (r *Runner) awaitChange(ctx context.Context, heard <-chan Event, limit time.Duration) {
+// awaitChange returns when the store may have changed. It also returns when the page is
+// suspended, since a suspended page misses events.
+func (r *Runner) awaitChange(ctx context.Context, events <-chan Event, limit time.Duration) {
 	due := time.NewTimer(limit)
 	defer due.Stop()
 	for state, changed := r.page.current(); state != PageSuspended; state, changed = r.page.current() {
 		select {
 		case <-changed:
 			continue
-		case <-heard:
+		case <-events:
 		case <-due.C:
 		case <-ctx.Done():
 		}
@@ -80,12 +81,12 @@ func (r *Runner) awaitChange(ctx context.Context, heard <-chan Event, limit time
 	}
 }
 
-// readUnless is read, but leaves out a value whose stamp the caller knows.
-func (e entry) readUnless(ctx context.Context, known uint64) (snapshot, error) {
+// readIfChanged is like read, but skips the value if it was stored by the claim known.
+func (ref recordRef) readIfChanged(ctx context.Context, known uint64) (storedState, error) {
 	if known != 0 {
-		if rec, err := e.peek(ctx); err != nil || rec.stamp == known {
-			return snapshot{record: rec}, err
+		if rec, err := ref.peek(ctx); err != nil || rec.storedBy == known {
+			return storedState{record: rec}, err
 		}
 	}
-	return e.read(ctx)
+	return ref.read(ctx)
 }

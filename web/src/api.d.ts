@@ -127,7 +127,7 @@ type Unchanged<Args> = Readonly<{ [I in keyof Args]: Args[I] extends Json<Args[I
 type CallResult<Method> = Method extends (...args: never) => infer Result ? Json<Awaited<Result>> : never;
 
 export interface Leader {
-  /** Stands for the tab, as in events. */
+  /** Identifies the tab, as in events. */
   tab: string;
   /** Whether that is this tab. */
   local: boolean;
@@ -176,7 +176,7 @@ export interface JobEvent {
   type: "started" | "skipped" | "completed" | "failed" | "tookOver" | "lost";
   /** The job's name or key. */
   key: string;
-  /** Stands for the tab in which it happened. It is empty if the library itself failed. */
+  /** Identifies the tab in which it happened. It is empty if the library itself failed. */
   tab: string;
   /** Whether that is this tab. */
   local: boolean;
@@ -299,7 +299,7 @@ export function expire(key: string): Promise<void>;
 /** Removes all that is stored under the prefix. Calls that began before, in any tab, end with a SupersededError. */
 export function clear(prefix: string): Promise<void>;
 
-/** Is clear for one key, except that a poll or a drain goes on. */
+/** Like clear, for one key, except that a poll or a drain goes on. */
 export function forget(key: string): Promise<void>;
 
 /** Answers calls with the methods that `start` returns, whenever this tab leads. Resolves when the signal aborts. */

@@ -11,7 +11,7 @@ declare const WASM_MARK: string;
 /** Whether TinyGo compiled the library. */
 declare const SMALL: boolean;
 
-/** Is import(), with the comments that tell bundlers to leave it alone. Minifying would drop those. */
+/** Becomes import(), with the comments that tell bundlers to leave it alone. Minifying would drop those. */
 declare function IMPORT_URL<T>(url: string): Promise<T>;
 
 /** Whether the module gets the WASM from "wasm_as_script". */

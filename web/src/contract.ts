@@ -1,5 +1,5 @@
-// What the loader and the runtime know of each other. A page that was opened before
-// a deployment gets the new build's runtime, so add to this and change nothing.
+// The interface between the loader and the runtime. A page that was opened before a deployment loads the new
+// build's runtime, so names and meanings here must not change. Only add to them.
 
 import type { Program } from "./api";
 
@@ -22,7 +22,7 @@ export interface Ask {
   steal: boolean;
 }
 
-/** Hears the fate of one request, a step to a task. */
+/** Is told what happens to one lock request. Each method is called in a task of its own. */
 export interface Requester {
   granted(token: number): void;
   busy(): void;
@@ -47,10 +47,10 @@ export type Helper =
   | "call"
   | "enqueue"
   | "drain";
-export type Feed = "watch" | "onEvent" | "subscribe" | "onLeader";
+export type Subscription = "watch" | "onEvent" | "subscribe" | "onLeader";
 
-/** A call of a helper, with its arguments checked. */
-export interface Order {
+/** One use of a helper, with its arguments checked. */
+export interface Invocation {
   scope: Scope;
   helper: Helper;
   key: string;
@@ -72,9 +72,14 @@ export interface Session {
   /** Returns the function that aborts or releases the request. */
   request(scope: Scope, ask: Ask, requester: Requester): () => void;
   query(scope: Scope): Promise<LockManagerSnapshot>;
-  call(order: Order): Promise<unknown>;
-  /** Returns the function that stops the feed. If it stops by itself, broken is called. */
-  subscribe(feed: Feed, key: string, listener: (...news: never[]) => void, broken: (error?: Error) => void): () => void;
+  call(invocation: Invocation): Promise<unknown>;
+  /** Returns the function that ends the subscription. If it fails, onError is called. */
+  subscribe(
+    kind: Subscription,
+    key: string,
+    listener: (...args: never[]) => void,
+    onError: (error?: Error) => void,
+  ): () => void;
 }
 
 export type Library = (client: Client) => Session;

@@ -3,80 +3,92 @@
 package jobstate
 
 import (
-	"slices"
+	"sync"
 
 	"github.com/hack-pad/safejs"
 
 	"github.com/tabonce/tabonce/internal/browser/jsx"
+	"github.com/tabonce/tabonce/locks/internal/subscribers"
 )
 
-// A bus is a jobs.Bus on a BroadcastChannel. It needs no mutex: WebAssembly runs
-// one goroutine at a time, and nothing here waits.
+// A bus is a jobs.Bus on a BroadcastChannel.
 type bus struct {
-	name          string
+	name        string
+	subscribers subscribers.List[func([]byte)]
+
+	mu            sync.Mutex
 	channel, post safejs.Value // undefined while closed
-	subscribers   []*func([]byte)
 	stopListening func()
 }
 
 // open reports false if there is no BroadcastChannel.
 func (b *bus) open() bool {
-	if b.channel.IsUndefined() {
-		channel, err := jsx.Global("BroadcastChannel").New(b.name)
-		if err != nil {
-			return false
-		}
-		b.channel, b.post = channel, jsx.Bind(channel, "postMessage")
-		b.listen()
-		b.tell(nil)
-	}
-	return true
-}
-
-// close keeps messages from evicting a page in the back/forward cache.
-func (b *bus) close() {
+	b.mu.Lock()
 	if !b.channel.IsUndefined() {
-		jsx.Must(b.channel.Call("close"))
-		b.channel, b.post = safejs.Undefined(), safejs.Undefined()
-		b.listen()
-		b.tell(nil)
+		b.mu.Unlock()
+		return true
+	}
+	channel, err := jsx.Global("BroadcastChannel").New(b.name)
+	if err == nil {
+		b.channel, b.post = channel, jsx.Bind(channel, "postMessage")
+	}
+	b.mu.Unlock()
+	b.updateListener()
+	b.deliver(nil)
+	return err == nil
+}
+
+// close is called when the page is left, because a message would evict it from the back/forward cache.
+func (b *bus) close() {
+	b.mu.Lock()
+	channel := b.channel
+	b.channel, b.post = safejs.Undefined(), safejs.Undefined()
+	b.mu.Unlock()
+	if !channel.IsUndefined() {
+		jsx.Must(channel.Call("close"))
+		b.updateListener()
+		b.deliver(nil)
 	}
 }
 
-// listen has messages wake Go only while someone wants them.
-func (b *bus) listen() {
-	switch wanted := len(b.subscribers) > 0 && !b.channel.IsUndefined(); {
+// updateListener listens only while there are subscribers, so that other messages do not wake Go.
+func (b *bus) updateListener() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch wanted := len(b.subscribers.All()) > 0 && !b.channel.IsUndefined(); {
 	case wanted && b.stopListening == nil:
-		b.stopListening = jsx.Listen(b.channel, "message", b.deliver)
+		b.stopListening = jsx.Listen(b.channel, "message", b.onMessage)
 	case !wanted && b.stopListening != nil:
 		b.stopListening()
 		b.stopListening = nil
 	}
 }
 
-func (b *bus) deliver(event safejs.Value) {
+func (b *bus) onMessage(event safejs.Value) {
 	if message, ok := jsx.GoBytes(jsx.Get(event, "data")); ok {
-		b.tell(message)
+		b.deliver(message)
 	}
 }
 
-func (b *bus) tell(message []byte) {
-	for _, receive := range b.subscribers {
+func (b *bus) deliver(message []byte) {
+	for _, receive := range b.subscribers.All() {
 		(*receive)(message)
 	}
 }
 
 func (b *bus) Publish(message []byte) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if !b.post.IsUndefined() {
 		_, _ = b.post.Invoke(jsx.Bytes(message)) // a Bus may drop messages
 	}
 }
 
 func (b *bus) Subscribe(receive func([]byte)) (stop func()) {
-	b.subscribers = append(b.subscribers, &receive)
-	b.listen()
+	remove := b.subscribers.Add(receive)
+	b.updateListener()
 	return func() {
-		b.subscribers = slices.DeleteFunc(slices.Clone(b.subscribers), func(other *func([]byte)) bool { return other == &receive })
-		b.listen()
+		remove()
+		b.updateListener()
 	}
 }

@@ -1,7 +1,7 @@
 //go:build js
 
 // Package jobstate gives package jobs what it needs of a browser: IndexedDB for
-// markers and values, a BroadcastChannel for news, and the page lifecycle.
+// markers and values, a BroadcastChannel for events, and the page lifecycle.
 //
 // A write that succeeded is on disk, and a read that failed is never a missing
 // key. Each kind of back end has a database and a channel of its own: their locks
@@ -20,7 +20,7 @@ import (
 
 // Options adjust NewRunner. The zero value suits most programs.
 type Options struct {
-	// Tab stands for this page or worker in events. The default is random.
+	// Tab names this page or worker in events. The default is random.
 	Tab string
 }
 
@@ -41,20 +41,20 @@ func NewRunner(m *locks.Manager, opts Options) *jobs.Runner {
 	defer runners.Unlock()
 	id := identity{m, opts}
 	if runners.made[id] == nil {
-		runners.made[id] = wire(m, opts)
+		runners.made[id] = newRunner(m, opts)
 	}
 	return runners.made[id]
 }
 
-func wire(m *locks.Manager, opts Options) *jobs.Runner {
+func newRunner(m *locks.Manager, opts Options) *jobs.Runner {
 	name := "tabonce.jobs." + string(m.Kind())
-	cfg := jobs.Config{Store: NewStore(name), Tab: opts.Tab}
-	news := &bus{name: name}
-	if news.open() {
-		cfg.Bus = news
+	cfg := jobs.Config{Store: newStore(name), Tab: opts.Tab}
+	channel := &bus{name: name}
+	if channel.open() {
+		cfg.Bus = channel
 	}
 	runner := jobs.New(m, cfg)
-	followPage(runner.SetPageState, news)
+	watchPage(runner.SetPageState, channel)
 	jsx.Listen(safejs.Global(), "online", func(safejs.Value) { runner.ReportOnline() })
 	return runner
 }

@@ -18,8 +18,10 @@ import (
 	"github.com/tabonce/tabonce/locks/lockstest"
 )
 
+func nativeLocks() *locks.Manager { return jsx.Must(browser.Open(browser.Options{})) }
+
 func nativeTab() *jobs.Runner {
-	return jobstate.NewRunner(jsx.Must(browser.Open(browser.Options{})), jobstate.Options{Tab: unique()})
+	return jobstate.NewRunner(nativeLocks(), jobstate.Options{Tab: unique()})
 }
 
 type ofKind struct {
@@ -53,7 +55,7 @@ func next[T any](t *testing.T, from <-chan T) (value T) {
 	return value
 }
 
-func TestTabsShareRecordsAndNewsOnlyWithinOneKindOfBackend(t *testing.T) {
+func TestTabsShareRecordsAndEventsOnlyWithinOneKindOfBackend(t *testing.T) {
 	key, listener, native, forced := unique(), nativeTab(), nativeTab(), tabOfKind(locks.Server)
 	events := listen(t, listener)
 	_, err := tabOfKind(locks.Devices).IfFree(t.Context(), key, jobs.Options{}, func(context.Context, locks.Lock) error { return nil })
@@ -79,7 +81,8 @@ func TestJobsAndWatchWorkWithoutBroadcastChannel(t *testing.T) {
 
 func TestALeaderStepsDownWithinTheEventAndQueuesAgain(t *testing.T) {
 	// Memory locks, so that stepping down is the Runner's doing and not the back end's.
-	tab, terms := tabOfKind(locks.Memory), make(chan context.Context, 1)
+	manager, terms := lockstest.NewMemory().Tab(), make(chan context.Context, 1)
+	tab := jobstate.NewRunner(manager, jobstate.Options{})
 	go tab.Lead(t.Context(), "lead", jobs.Options{}, func(ctx context.Context, _ locks.Lock) error { //nolint:errcheck // ends with the test
 		terms <- ctx
 		<-ctx.Done()
@@ -94,7 +97,7 @@ func TestALeaderStepsDownWithinTheEventAndQueuesAgain(t *testing.T) {
 		inTime := eval(`new Promise(done => setTimeout(() => { globalThis.steppedDown = false; ` + events[0] + `; done(steppedDown) }))`)
 		assert.True(t, jsx.Truthy(jsx.Must(jsx.Await(t.Context(), inTime))))
 		assert.ErrorIs(t, context.Cause(term), jobs.ErrSuspended)
-		assert.Empty(t, jsx.Must(tab.Locks().Query(t.Context())).Held)
+		assert.Empty(t, jsx.Must(manager.Query(t.Context())).Held)
 		eval(`setTimeout(() => ` + events[1] + `)`)
 	}
 	next(t, terms)
@@ -107,7 +110,7 @@ func TestALeaderStepsDownWithinTheEventAndQueuesAgain(t *testing.T) {
 
 func TestAPollerWhosePageIsHiddenHandsOver(t *testing.T) {
 	key, hiding := unique(), nativeTab()
-	visible := jobs.New(hiding.Locks(), jobs.Config{Store: jobstate.NewStore("tabonce.jobs.native")})
+	visible := jobs.New(nativeLocks(), jobs.Config{Store: jobstate.NewStore("tabonce.jobs.native")})
 	visible.SetPageState(jobs.PageVisible)
 	for _, tab := range []*jobs.Runner{hiding, visible} {
 		events := listen(t, tab)

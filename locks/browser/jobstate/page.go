@@ -4,6 +4,7 @@ package jobstate
 
 import (
 	"github.com/tabonce/tabonce/internal/browser/page"
+	"github.com/tabonce/tabonce/locks/internal/subscribers"
 	"github.com/tabonce/tabonce/locks/jobs"
 )
 
@@ -12,27 +13,29 @@ var pageStates = [...]jobs.PageState{
 	page.Frozen: jobs.PageSuspended, page.Leaving: jobs.PageSuspended, page.Left: jobs.PageSuspended,
 }
 
-var followers []func(jobs.PageState)
+var pageSubscribers subscribers.List[func(jobs.PageState)]
 
-// This watcher comes before a back end's, so a leader knows why it loses its lock.
+// Registering in init puts this watcher before any back end's, so a leader learns that its
+// page is suspended before it loses its lock.
 func init() {
 	page.Watch(func(_, to page.State) {
-		for _, set := range followers {
-			set(pageStates[to])
+		for _, set := range pageSubscribers.All() {
+			(*set)(pageStates[to])
 		}
 	})
 }
 
-// followPage reports the page's state, now and for as long as the program runs.
-func followPage(set func(jobs.PageState), news *bus) {
+// watchPage reports the page's state, now and for as long as the program runs.
+func watchPage(set func(jobs.PageState), channel *bus) {
 	set(pageStates[page.Now()])
-	followers = append(followers, set)
-	// A watcher of its own, so that leaders have stepped down and said so.
+	pageSubscribers.Add(set)
+	// This watcher runs after the one above, so leaders have announced their resignation
+	// before the bus closes.
 	page.Watch(func(_, to page.State) {
 		if to >= page.Leaving {
-			news.close()
+			channel.close()
 		} else {
-			news.open()
+			channel.open()
 		}
 	})
 }

@@ -16,30 +16,30 @@ import (
 
 const databaseVersion = 1
 
-// A Store is a jobs.Store in IndexedDB, with strict durability. Its methods
+// A store is a jobs.Store in IndexedDB, with strict durability. Its methods
 // block, so they must not be called from a JavaScript callback.
-type Store struct {
+type store struct {
 	db idb.DB
 }
 
-// NewStore returns the Store in the named database, which opens on first use and
+// newStore returns the store in the named database, which opens on first use and
 // again after the browser has closed it.
-func NewStore(database string) *Store {
-	return &Store{idb.DB{Name: database, Version: databaseVersion}}
+func newStore(database string) *store {
+	return &store{idb.DB{Name: database, Version: databaseVersion}}
 }
 
 // Get implements jobs.Store.
-func (s *Store) Get(ctx context.Context, keys ...string) ([][]byte, error) {
+func (s *store) Get(ctx context.Context, keys ...string) ([][]byte, error) {
 	found, err := s.db.Get(ctx, keys...)
 	if err != nil {
-		return nil, named(err)
+		return nil, classify(err)
 	}
 	return allBytes(found), nil
 }
 
 // Update implements jobs.Store.
-func (s *Store) Update(ctx context.Context, keys []string, change func([][]byte) ([]jobs.Write, error)) error {
-	return named(s.db.Update(ctx, keys, func(found []safejs.Value) ([]idb.Write, error) {
+func (s *store) Update(ctx context.Context, keys []string, change func([][]byte) ([]jobs.Write, error)) error {
+	return classify(s.db.Update(ctx, keys, func(found []safejs.Value) ([]idb.Write, error) {
 		writes, err := change(allBytes(found))
 		converted := make([]idb.Write, len(writes))
 		for i, w := range writes {
@@ -53,9 +53,9 @@ func (s *Store) Update(ctx context.Context, keys []string, change func([][]byte)
 }
 
 // Keys implements jobs.Store.
-func (s *Store) Keys(ctx context.Context, prefix, after string, limit int) ([]string, error) {
+func (s *store) Keys(ctx context.Context, prefix, after string, limit int) ([]string, error) {
 	keys, err := s.db.Keys(ctx, prefix, after, limit)
-	return keys, named(err)
+	return keys, classify(err)
 }
 
 func allBytes(found []safejs.Value) [][]byte {
@@ -66,7 +66,8 @@ func allBytes(found []safejs.Value) [][]byte {
 	return values
 }
 
-// bytesOf gives what is not bytes as empty: corrupt, and not missing.
+// bytesOf returns an empty slice for a value that is not bytes, so that it counts as
+// corrupt and not as missing.
 func bytesOf(value safejs.Value) []byte {
 	if value.IsUndefined() {
 		return nil
@@ -77,7 +78,7 @@ func bytesOf(value safejs.Value) []byte {
 	return []byte{}
 }
 
-func named(err error) error {
+func classify(err error) error {
 	var name error
 	switch {
 	case errors.Is(err, idb.ErrQuota):

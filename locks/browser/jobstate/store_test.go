@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tabonce/tabonce/internal/browser/jsx"
-	"github.com/tabonce/tabonce/locks/browser"
 	"github.com/tabonce/tabonce/locks/browser/internal/idb"
 	"github.com/tabonce/tabonce/locks/browser/jobstate"
 	"github.com/tabonce/tabonce/locks/internal/test/jobstoretest"
@@ -32,31 +31,31 @@ func patchOnce(method, wrapper string) {
 	}`, method, wrapper))
 }
 
-// A scene is a job on native locks and a database of its own.
-type scene struct {
+// A fixture is a job on native locks and a database of its own.
+type fixture struct {
 	*testing.T
 	name   string // of both
 	runner *jobs.Runner
-	store  *jobstate.Store
+	store  jobs.Store
 	runs   int
 }
 
-func newScene(t *testing.T) *scene {
-	s := &scene{T: t, name: unique()}
+func newFixture(t *testing.T) *fixture {
+	s := &fixture{T: t, name: unique()}
 	s.store = jobstate.NewStore(s.name)
-	s.runner = jobs.New(jsx.Must(browser.Open(browser.Options{})), jobs.Config{Store: s.store})
+	s.runner = jobs.New(nativeLocks(), jobs.Config{Store: s.store})
 	return s
 }
 
 // once runs the job, which calls during, and checks that the lock is free afterwards.
-func (s *scene) once(during func(jobs.Attempt)) (jobs.Result, error) {
+func (s *fixture) once(during func(jobs.Attempt)) (jobs.Result, error) {
 	result, err := s.runner.Once(s.Context(), s.name, jobs.OnceOptions{}, func(_ context.Context, a jobs.Attempt) ([]byte, error) {
 		if s.runs++; during != nil {
 			during(a)
 		}
 		return []byte("report"), nil
 	})
-	assert.Empty(s, jsx.Must(s.runner.Locks().Query(s.Context())).Held)
+	assert.Empty(s, jsx.Must(nativeLocks().Query(s.Context())).Held)
 	return result, err
 }
 
@@ -68,7 +67,7 @@ func TestStore(t *testing.T) {
 }
 
 func TestTheMarkerIsWrittenThoughTheConnectionClosedDuringTheJob(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	_, err := s.once(func(jobs.Attempt) {
 		patchOnce("IDBDatabase.prototype.transaction", `(db, begin) => { db.close(); globalThis.closedIt = true; return begin() }`)
 	})
@@ -81,7 +80,7 @@ func TestTheMarkerIsWrittenThoughTheConnectionClosedDuringTheJob(t *testing.T) {
 }
 
 func TestAfterAWipeTheNextAttemptSendsTheSameIdempotencyKey(t *testing.T) {
-	s, sent := newScene(t), map[string]int{}
+	s, sent := newFixture(t), map[string]int{}
 	result, err := s.once(func(a jobs.Attempt) {
 		sent[a.IdempotencyKey]++
 		deleted := make(chan struct{})
@@ -98,7 +97,7 @@ func TestAfterAWipeTheNextAttemptSendsTheSameIdempotencyKey(t *testing.T) {
 }
 
 func TestABlockedUpgradeIsNamedAndPasses(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	stubborn := jsx.Must(jsx.Await(t.Context(), eval(fmt.Sprintf(
 		`new Promise(done => { indexedDB.open(%[1]q).onsuccess = e => { indexedDB.deleteDatabase(%[1]q); done(e.target.result) } })`, s.name))))
 	_, err := s.once(nil)
@@ -111,7 +110,7 @@ func TestABlockedUpgradeIsNamedAndPasses(t *testing.T) {
 }
 
 func TestANewerRecordWrittenDuringTheJobIsLeftAlone(t *testing.T) {
-	s, newer := newScene(t), []byte{3, 'x'}
+	s, newer := newFixture(t), []byte{3, 'x'}
 	_, err := s.once(func(jobs.Attempt) { jobstoretest.Put(t, s.store, "record/"+s.name, newer) })
 	assert.ErrorIs(t, err, jobs.ErrNewerFormat)
 	assert.ErrorIs(t, err, jobs.ErrUnsaved)
@@ -122,7 +121,7 @@ func TestANewerRecordWrittenDuringTheJobIsLeftAlone(t *testing.T) {
 }
 
 func TestANewerDatabaseIsRefused(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	require.NoError(t, (&idb.DB{Name: s.name, Version: 2}).Open(t.Context()))
 	_, err := s.once(nil)
 	assert.ErrorIs(t, err, jobs.ErrNewerFormat)
@@ -130,7 +129,7 @@ func TestANewerDatabaseIsRefused(t *testing.T) {
 }
 
 func TestWhatIsNotBytesIsCorruptAndNotMissing(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	require.NoError(t, (&idb.DB{Name: s.name, Version: 1}).Update(t.Context(), nil, func([]safejs.Value) ([]idb.Write, error) {
 		return []idb.Write{{Key: "record/" + s.name, Value: safejs.Null()}}, nil
 	}))
@@ -139,7 +138,7 @@ func TestWhatIsNotBytesIsCorruptAndNotMissing(t *testing.T) {
 }
 
 func TestFullStorageIsNamedAndSaysWhetherTheWorkRan(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	fill := func(jobs.Attempt) {
 		patchOnce("IDBObjectStore.prototype.put", `() => { throw new DOMException("full", "QuotaExceededError") }`)
 	}
@@ -157,7 +156,7 @@ func TestFullStorageIsNamedAndSaysWhetherTheWorkRan(t *testing.T) {
 }
 
 func TestForbiddenStorageKeepsItsName(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	patchOnce("IDBFactory.prototype.open", `() => { throw new DOMException("denied", "SecurityError") }`)
 	_, err := s.once(nil)
 	assert.ErrorIs(t, err, jobs.ErrStorage)

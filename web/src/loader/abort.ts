@@ -14,19 +14,20 @@ export function reasonOf(signal: AbortSignal | undefined): unknown {
   return signal?.reason === undefined ? new DOMException("The call was aborted.", "AbortError") : signal.reason;
 }
 
-/** Calls act when the signal aborts. Returns the function that stops listening. */
-export function onAbort(signal: AbortSignal | undefined, act: () => void): () => void {
+/** Calls callback when the signal aborts. Returns the function that stops listening. */
+export function onAbort(signal: AbortSignal | undefined, callback: () => void): () => void {
   if (!signal) return () => {};
-  // The signal's own event comes first. Other listeners can stop that, but not a dependent signal's.
+  // Another listener can stop the signal's own event, so this also listens to a dependent signal, whose event
+  // comes later.
   const sources = [signal, AbortSignal.any?.([signal]) ?? signal];
   const ignore = () => {
-    for (const source of sources) source.removeEventListener("abort", hear, true);
+    for (const source of sources) source.removeEventListener("abort", listener, true);
   };
-  const hear = () => {
+  const listener = () => {
     if (!signal.aborted) return;
     ignore();
-    act();
+    callback();
   };
-  for (const source of sources) source.addEventListener("abort", hear, true);
+  for (const source of sources) source.addEventListener("abort", listener, true);
   return ignore;
 }

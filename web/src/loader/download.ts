@@ -2,7 +2,7 @@
 
 import type { Runtime } from "../contract";
 
-/** What a loader came with, and so need not look for in the assets folder. */
+/** The parts that were bundled with the loader, which it need not fetch from the assets folder. */
 export interface Included {
   runtime?: () => Promise<Runtime>;
   wasmUrl?: () => URL;

@@ -1,21 +1,21 @@
-// Stand-ins for the job helpers, which live in the runtime.
+// Stubs for the job helpers, which check the arguments and wait for the runtime to load.
 
 import type { JobEvent, TabonceError } from "../api";
-import type { Feed, Helper, Scope } from "../contract";
+import type { Helper, Scope, Subscription } from "../contract";
 import { onAbort, reasonOf } from "./abort";
 import { checkClient, inBrowser } from "./client";
 import { withSession } from "./library";
-import { checkOrder, checkType, runsUntilStopped } from "./options";
+import { checkInvocation, checkType, runsUntilStopped } from "./options";
 
 const firstRetryDelay = 1000;
 const longer = (delay: number) => Math.min(delay * 2, 60_000);
 
-/** Matches a LoadError that no later try can mend. */
+/** Matches a LoadError that retrying cannot fix. */
 const wasmForbidden = /no WebAssembly|Content.Security| CSP\b/;
 
 const eventListeners = new Set<(event: JobEvent) => void>();
 
-/** Reports a failure of the library itself, which is not there to send the event. */
+/** Reports that the library itself has failed, in which case Go cannot send the event. */
 function report(key: string, error: Error): void {
   console.error(error);
   const event: JobEvent = { type: "failed", key, tab: "", local: true, at: Date.now(), error: `${error}` };
@@ -24,23 +24,23 @@ function report(key: string, error: Error): void {
 
 /** Makes a helper that takes a name, optional options and a job. */
 export function helper(scope: Scope, kind: Helper) {
-  const lasting = runsUntilStopped(kind);
+  const longRunning = runsUntilStopped(kind);
   return (name?: unknown, ...rest: unknown[]) =>
     new Promise<never>((resolve, reject) => {
-      const order = checkOrder(scope, kind, name, rest);
-      const { signal } = order;
+      const invocation = checkInvocation(scope, kind, name, rest);
+      const { signal } = invocation;
       checkClient();
-      const stop = () => (lasting ? resolve(undefined as never) : reject(reasonOf(signal)));
+      const stop = () => (longRunning ? resolve(undefined as never) : reject(reasonOf(signal)));
 
       const start = (delay: number) => {
         if (signal?.aborted) return stop();
         // While the call is in the library, the runtime handles the signal.
         let ignoreAborts = onAbort(signal, stop);
-        const fail = (error: Error, canPass: boolean) => {
+        const fail = (error: Error, transient: boolean) => {
           ignoreAborts();
-          if (!lasting || !canPass) return reject(error);
+          if (!longRunning || !transient) return reject(error);
           if (signal?.aborted) return stop();
-          report(order.key, error);
+          report(invocation.key, error);
           ignoreAborts = onAbort(signal, stop);
           setTimeout(() => {
             ignoreAborts();
@@ -52,7 +52,7 @@ export function helper(scope: Scope, kind: Helper) {
             ignoreAborts();
             if (signal?.aborted) return;
             session
-              .call(order)
+              .call(invocation)
               .then(resolve as () => void, (error: TabonceError) =>
                 fail(error, error?.name === "ExitError" && error.ran === false),
               );
@@ -64,23 +64,23 @@ export function helper(scope: Scope, kind: Helper) {
     });
 }
 
-/** Starts a feed, and returns the function that stops it. */
+/** Starts a subscription, and returns the function that ends it. */
 export function subscribe(
-  feed: Feed,
+  kind: Subscription,
   key: string,
-  listener: (...news: never[]) => void,
+  listener: (...args: never[]) => void,
   options?: unknown,
 ): () => void {
-  if (options !== undefined) throw new TypeError(`${feed} has no options.`);
+  if (options !== undefined) throw new TypeError(`${kind} has no options.`);
   checkType("key", key, "string");
   checkType("listener", listener, "function");
   let stopped = false;
   let stop: (() => void) | undefined;
   const start = (delay: number) =>
     withSession((session) => {
-      if (!stopped) stop = session.subscribe(feed, key, listener, fail(delay));
+      if (!stopped) stop = session.subscribe(kind, key, listener, fail(delay));
     }, fail(delay));
-  // A feed has no promise to reject, and no caller to try again.
+  // A subscription has no promise to reject, so it reports the error and retries.
   const fail = (delay: number) => (error?: Error) => {
     if (!stopped && error) report(key, error);
     setTimeout(() => stopped || start(longer(delay)), delay);
@@ -88,7 +88,7 @@ export function subscribe(
   const onEvent = (event: JobEvent) => stopped || listener(event as never);
   if (inBrowser) {
     checkClient();
-    if (feed === "onEvent") eventListeners.add(onEvent);
+    if (kind === "onEvent") eventListeners.add(onEvent);
     start(firstRetryDelay);
   }
   return () => {

@@ -2,7 +2,7 @@ import type { Config, Tabonce } from "../api";
 import { inBrowser } from "./client";
 import { type Included, inServiceWorker } from "./download";
 import { helper, subscribe } from "./helpers";
-import { configure, hostKey, keepFiles, locate, offerHost, run } from "./library";
+import { configure, hostKey, locate, offerHost, prefetch, run } from "./library";
 import { key } from "./options";
 import { installPolyfill } from "./polyfill";
 import { query, request } from "./request";
@@ -52,7 +52,7 @@ export function install(included: Included, script?: string, config: Config = {}
     configure(config);
     global.tabonce = Object.defineProperty(tabonce, hostKey, { value: offerHost });
     if (!navigator.locks) installPolyfill();
-    if (inServiceWorker) addEventListener("install", keepFiles);
+    if (inServiceWorker) addEventListener("install", prefetch);
   }
   return tabonce;
 }

@@ -103,7 +103,7 @@ const getBoth = () => Promise.all([getRuntime(), included.wasm?.() ?? compile(wa
 
 async function startLibrary(onExit: () => void): Promise<Library> {
   let [runtime, module] = await getBoth();
-  // After a deployment the server answers with the new build, and one of the two was still at hand.
+  // After a deployment, one of the two may be cached from the old build while the other is new.
   if (!runtime.fits(module)) {
     avoidCaches();
     [runtime, module] = await Promise.all([importRuntime(wasmUrl()), compile(wasmUrl())]);
@@ -119,8 +119,11 @@ export async function run(wasm: string | URL): Promise<Program> {
   });
 }
 
-/** A service worker can later import only what it did while it was installed, and may outlast its build's WASM on the server. */
-export function keepFiles(event: Event): void {
+/**
+ * Fetches the files while a service worker installs. It cannot import new scripts later, and by then a
+ * deployment may have replaced its WASM.
+ */
+export function prefetch(event: Event): void {
   (event as Event & { waitUntil(work: Promise<unknown>): void }).waitUntil(getBoth().catch(console.error));
 }
 

@@ -1,6 +1,6 @@
 // Converts the helpers' arguments, since Go must not touch a user's value.
 
-import type { Helper, Order, Scope } from "../contract";
+import type { Helper, Invocation, Scope } from "../contract";
 import { checkSignal } from "./abort";
 
 const common = ["signal", "waitTimeout", "runTimeout"];
@@ -26,7 +26,7 @@ export function checkType(what: string, value: unknown, type: string): void {
 }
 
 /** Reads the arguments once, at the call: a name, what the helper sends or stores, optional options and a job. */
-export function checkOrder(scope: Scope, helper: Helper, name: unknown, rest: unknown[]): Order {
+export function checkInvocation(scope: Scope, helper: Helper, name: unknown, rest: unknown[]): Invocation {
   const key = helper === "backend" ? "" : name;
   // Unlike the Web Locks API, this takes no undefined for a name: unrelated jobs would share a marker.
   checkType("name", key, "string");
@@ -48,7 +48,7 @@ export function checkOrder(scope: Scope, helper: Helper, name: unknown, rest: un
   const options = checkOptions(helper, given);
   if (valid !== undefined) checkType("option valid", valid, "function");
   if (takesJob) checkType("job, which comes last,", job, "function");
-  return { scope, helper, key, options, signal, job, valid, value, json, method, began: Date.now() } as Order;
+  return { scope, helper, key, options, signal, job, valid, value, json, method, began: Date.now() } as Invocation;
 }
 
 /** Drops undefined from the end, which JSON would make null, so that a parameter's default applies. */
@@ -59,19 +59,19 @@ function checkArguments(args: unknown): unknown[] {
   return kept;
 }
 
-function checkOptions(helper: Helper, given: Record<string, unknown>): Order["options"] {
+function checkOptions(helper: Helper, given: Record<string, unknown>): Invocation["options"] {
   const options = known[helper] ?? [];
   for (const option in given) {
     if (given[option] !== undefined && !options.includes(option)) {
       throw new TypeError(`${helper} has no option "${option}". It takes ${options.join(", ") || "none"}.`);
     }
   }
-  const checked: Order["options"] = { ifAvailable: !!given.ifAvailable, retry: !!given.retry };
+  const checked: Invocation["options"] = { ifAvailable: !!given.ifAvailable, retry: !!given.retry };
   for (const option of options) {
     const time = given[option];
     const required = option === "every" || (option === "maxAge" && !given.valid);
     if (notTimes.includes(option) || (time === undefined && !required)) continue;
-    // To Go a zero time means none, which is not what waitTimeout: 0 would seem to say.
+    // Zero is refused because Go takes it for no limit, the opposite of what waitTimeout: 0 suggests.
     if (typeof time !== "number" || !(option === "maxAge" ? time >= 0 : time > 0)) {
       throw new TypeError(
         `${option} must be a number of milliseconds, ${option === "maxAge" ? "0 or more, unless there is valid" : "above 0"}.`,

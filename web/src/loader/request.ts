@@ -49,7 +49,7 @@ export function request(scope: Scope, args: unknown[], makeLock: (ask: Ask, toke
       reject(reason);
     };
     const ignoreAborts = onAbort(signal, () => end(reasonOf(signal)));
-    const invoke = (lock: object | null) => new Promise((settle) => settle(callback(lock)));
+    const invoke = (lock: object | null) => new Promise((adopt) => adopt(callback(lock)));
 
     withSession((session) => {
       if (over) return;

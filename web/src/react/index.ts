@@ -1,26 +1,29 @@
-// tabonce/react. Each hook is an effect that its clean-up undoes, which is all that StrictMode and hot reloading ask.
+// tabonce/react. Each hook is an effect with a full clean-up, so it works under StrictMode and hot reloading.
 
 import { useEffect, useMemo, useRef, useState } from "react";
 import { lead, onLeader, watch } from "tabonce";
 import type * as Hooks from "./api";
 
-/** Follows a feed. What it gave for another key is never returned, not even for one render. */
-function useFeed<T>(key: string, follow: (key: string, listener: (value: T) => void) => () => void): T | undefined {
-  const visit = useMemo(() => ({ key }), [key]);
-  const [latest, setLatest] = useState<{ visit: object; value: T }>();
+/** Returns the latest value of a subscription. A value for an earlier key is never returned, even for one render. */
+function useSubscription<T>(
+  key: string,
+  subscribe: (key: string, listener: (value: T) => void) => () => void,
+): T | undefined {
+  const subscription = useMemo(() => ({ key }), [key]);
+  const [latest, setLatest] = useState<{ subscription: object; value: T }>();
   useEffect(() => {
-    const stop = follow(visit.key, (value) => setLatest({ visit, value }));
+    const stop = subscribe(subscription.key, (value) => setLatest({ subscription, value }));
     return () => {
       stop();
       setLatest(undefined); // the value may go while a hidden component is not looking
     };
-  }, [visit, follow]);
-  return latest?.visit === visit ? latest.value : undefined;
+  }, [subscription, subscribe]);
+  return latest?.subscription === subscription ? latest.value : undefined;
 }
 
-export const useValue: typeof Hooks.useValue = <T>(key: string) => useFeed(key, watch<T>);
+export const useValue: typeof Hooks.useValue = <T>(key: string) => useSubscription(key, watch<T>);
 
-export const useLeader: typeof Hooks.useLeader = (name) => useFeed(name, onLeader);
+export const useLeader: typeof Hooks.useLeader = (name) => useSubscription(name, onLeader);
 
 export const useLead: typeof Hooks.useLead = (name, job) => {
   const [term, setTerm] = useState<{ name: string }>();

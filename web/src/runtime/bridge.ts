@@ -1,6 +1,7 @@
-// The line to the Go library in ../../../wasm. Each call has a number, under which Go answers.
+// The interface to the Go library in ../../../wasm. Each request or operation has an id, under which Go
+// reports.
 
-import { type Letter, unpack } from "./mail";
+import { type Packet, unpack } from "./batch";
 
 export enum Flag {
   Shared = 1,
@@ -8,21 +9,21 @@ export enum Flag {
   Steal = 4,
 }
 
-export enum LockNews {
+export enum LockUpdate {
   Granted,
   Busy,
   Ended,
   Released,
 }
 
-export enum JobNews {
+export enum JobUpdate {
   Value,
   Run,
   Stop,
   Event,
   Done,
   Failed,
-  Ask,
+  Validate,
 }
 
 /** An error as Go reports it. */
@@ -37,20 +38,19 @@ export interface Exports {
   release(id: number): void;
   query(id: number, devices: boolean): void;
   start(id: number, devices: boolean, helper: string, name: string, options: object, parent: number): void;
-  settle(id: number, thrown: string | null | undefined, value: Uint8Array | undefined): void;
+  finishRun(id: number, thrown: string | null | undefined, value: Uint8Array | undefined): void;
   cancel(id: number): void;
   connect(sender: number): void;
-  post(sender: number, name: string, letters: Uint8Array): void;
+  post(sender: number, name: string, packets: Uint8Array): void;
 }
 
-/** One end of a call. Go is on the stack during hear, which must run none of the user's code. */
-export interface Call {
-  hear(...news: never[]): unknown;
-  /** Is hear for a letter. */
-  read?(letter: Letter<Uint8Array>): void;
+/** Gets Go's reports for one id. Go is on the stack meanwhile, so these must run none of the user's code. */
+export interface Receiver {
+  receive(...update: never[]): unknown;
+  receivePacket?(packet: Packet<Uint8Array>): void;
   /** Go has exited. */
   fail(failure: Failure): void;
-  /** The frame that made the call is gone. */
+  /** The frame that started the request or operation is gone. */
   abandon(): void;
 }
 
@@ -60,26 +60,28 @@ export const exited: Failure = {
 };
 
 export class Bridge {
-  /** Complete once Go has started. Letters come under the number 0. */
+  /** Complete once Go has started. Batches of packets come under the id 0. */
   readonly go = {
-    tell: (id: number, ...news: never[]) =>
-      id ? this.calls.get(id)?.hear(...news) : unpack(news[0], (letter) => this.calls.get(letter.id)?.read?.(letter)),
+    notify: (id: number, ...update: never[]) =>
+      id
+        ? this.receivers.get(id)?.receive(...update)
+        : unpack(update[0], (packet) => this.receivers.get(packet.id)?.receivePacket?.(packet)),
   } as unknown as Exports;
 
-  private readonly calls = new Map<number, Call>();
+  private readonly receivers = new Map<number, Receiver>();
   private lastId = 0;
 
-  open(call: Call): number {
-    this.calls.set(++this.lastId, call);
+  open(receiver: Receiver): number {
+    this.receivers.set(++this.lastId, receiver);
     return this.lastId;
   }
 
   close(id: number): void {
-    this.calls.delete(id);
+    this.receivers.delete(id);
   }
 
   failAll(): void {
-    for (const call of [...this.calls.values()]) call.fail(exited);
-    this.calls.clear();
+    for (const receiver of [...this.receivers.values()]) receiver.fail(exited);
+    this.receivers.clear();
   }
 }

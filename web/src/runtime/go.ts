@@ -2,9 +2,9 @@
 
 import defineGo from "wasm_exec";
 import type { Program } from "../api";
-import { Belongings } from "./belongings";
+import { Resources } from "./resources";
 
-/** The class of wasm_exec.js, with the two private members that outlive a program. */
+/** The class Go of wasm_exec.js, with the two private members that are needed to clean up after an exit. */
 export interface Go {
   importObject: WebAssembly.Imports;
   exit(code: number): void;
@@ -19,7 +19,7 @@ export interface Access extends Pick<typeof Reflect, "set" | "apply" | "deletePr
   construct(type: new () => object, args: unknown[]): object;
 }
 
-/** Makes the JavaScript side of a program. It may add to the globals that the program alone sees. */
+/** Makes the JavaScript side of a program. It may add to `own`, the globals that only this program sees. */
 export type Glue = (access: Access, own: Map<string, unknown>) => Go;
 
 export const standardGo: Glue = (access, own) => {
@@ -33,8 +33,8 @@ export const standardGo: Glue = (access, own) => {
 const crashed = 2;
 
 /**
- * Starts the program, and resolves when its main function first waits. On
- * js.Global(), it alone sees the extras. onExit is called before any other code runs.
+ * Starts the program, and resolves when its main function first waits. Only this
+ * program sees `extras` on js.Global(). When it exits, onExit is called before any other code runs.
  */
 export async function run(
   glue: Glue,
@@ -42,11 +42,11 @@ export async function run(
   extras: object = {},
   onExit?: () => void,
 ): Promise<Program> {
-  const belongings = new Belongings();
+  const resources = new Resources();
   const own = new Map<string, unknown>(Object.entries(extras));
   const access: Access = {
-    get: (target, key) => (target === globalThis && own.has(key) ? own.get(key) : belongings.read(target, key)),
-    construct: (type, args) => belongings.keep(Reflect.construct(type, args)),
+    get: (target, key) => (target === globalThis && own.has(key) ? own.get(key) : resources.read(target, key)),
+    construct: (type, args) => resources.track(Reflect.construct(type, args)),
     set: Reflect.set,
     apply: Reflect.apply,
     deleteProperty: Reflect.deleteProperty,
@@ -60,7 +60,7 @@ export async function run(
       running = false;
       for (const timer of go._scheduledTimeouts.values()) clearTimeout(timer);
       go._scheduledTimeouts.clear();
-      belongings.free();
+      resources.free();
       onExit?.();
       resolve(code);
     };

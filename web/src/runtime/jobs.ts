@@ -1,88 +1,87 @@
 // The job helpers: package jobs decides, and this calls the user's function when Go says so.
 
-import type { Order } from "../contract";
+import type { Invocation } from "../contract";
 import { onAbort, reasonOf } from "../loader/abort";
 import { runsUntilStopped } from "../loader/options";
-import { type Call, type Failure, JobNews } from "./bridge";
-import type { Caller } from "./caller";
-import { check, decode, describe, encode, parseLater, stringify } from "./json";
-import { connect, flush } from "./mail";
-import { request } from "./requests";
+import { connect, flush } from "./batch";
+import { type Failure, JobUpdate, type Receiver } from "./bridge";
+import { check, decode, describe, encode, parse, stringify } from "./json";
+import type { Port } from "./port";
+import { roundTrip } from "./roundtrip";
 import { serveTerm } from "./serve";
 
-interface PromisedOrder extends Order {
+interface PendingInvocation extends Invocation {
   resolve(value: unknown): void;
   reject(reason: unknown): void;
 }
 
-/** The call that each running job's signal belongs to. Passing the signal on is like passing a context in Go. */
-const callOfSignal = new WeakMap<AbortSignal, number>();
+/** The operation that each running job's signal belongs to. Passing the signal on is like passing a context in Go. */
+const operationOfSignal = new WeakMap<AbortSignal, number>();
 
-export function call(caller: Caller, order: Order): Promise<unknown> {
+export function call(port: Port, invocation: Invocation): Promise<unknown> {
   return new Promise((resolve, reject) => {
-    check(order.value);
-    if (order.helper === "call" || order.helper === "enqueue") return request(caller, order, resolve, reject);
-    if (order.helper === "serve") connect(caller);
-    const { id } = new JobCall(caller, { ...order, resolve, reject });
-    const parent = order.signal && callOfSignal.get(order.signal);
-    const { began, valid, json } = order;
-    const options = { ...order.options, began, valid: !!valid, value: json && encode(json) };
+    check(invocation.value);
+    if (invocation.helper === "call" || invocation.helper === "enqueue")
+      return roundTrip(port, invocation, resolve, reject);
+    if (invocation.helper === "serve") connect(port);
+    const { id } = new Operation(port, { ...invocation, resolve, reject });
+    const parent = invocation.signal && operationOfSignal.get(invocation.signal);
+    const { began, valid, json } = invocation;
+    const options = { ...invocation.options, began, valid: !!valid, value: json && encode(json) };
     flush();
-    caller.go.start(id, order.scope === "devices", order.helper, order.key, options, parent ?? 0);
+    port.go.start(id, invocation.scope === "devices", invocation.helper, invocation.key, options, parent ?? 0);
   });
 }
 
 /**
- * One call of a helper, which may run its job many times, but one at a time. It takes its
- * steps in microtasks, so that a leader can step down within a freeze or pagehide event.
+ * One use of a helper, which may run its job many times, but one at a time. It reacts to Go
+ * in microtasks, so that a leader can step down within a freeze or pagehide event.
  */
-class JobCall implements Call {
+class Operation implements Receiver {
   readonly id: number;
   private readonly ignoreAborts: () => void;
   /** Of the run in progress. */
   private controller: AbortController | undefined;
   /** What the last run returned or threw. */
   private result: unknown;
-  /** Whether the job has returned, and so done the call's work. An error then carries its value. */
+  /** Whether the job has returned, and so done its work. An error then carries its value. */
   private ran = false;
   /** Why the value could not be stored, if the job was recorded without it. */
   private unstorable: TypeError | undefined;
-  /** The value that Go read or was given last. So the tab that ran a job gets what the others will. */
-  private stored: () => unknown = nothing;
+  /** The JSON of the last run's value. Parsing it gives the tab that ran the job what the other tabs will get. */
+  private json = "";
 
   constructor(
-    private readonly caller: Caller,
-    private readonly order: PromisedOrder,
+    private readonly port: Port,
+    private readonly invocation: PendingInvocation,
   ) {
-    this.id = caller.open(this);
-    this.ignoreAborts = onAbort(order.signal, () => {
+    this.id = port.open(this);
+    this.ignoreAborts = onAbort(invocation.signal, () => {
       flush();
-      caller.go.cancel(this.id);
-      this.controller?.abort(order.signal?.reason);
+      port.go.cancel(this.id);
+      this.controller?.abort(invocation.signal?.reason);
     });
   }
 
-  hear(news: JobNews, ...details: [never, never, never]): unknown {
-    switch (news) {
-      case JobNews.Value:
-        return this.keep(details[0]);
-      case JobNews.Ask:
-        return queueMicrotask(() => this.ask(details[0]));
-      case JobNews.Run:
-        return this.begin(...details);
-      case JobNews.Stop:
+  receive(update: JobUpdate, ...details: [never, never, never, never]): unknown {
+    switch (update) {
+      case JobUpdate.Validate:
+        return queueMicrotask(() => this.validate(details[0], details[1]));
+      case JobUpdate.Run:
+        return this.begin(details[0], details[1], details[2]);
+      case JobUpdate.Stop:
         return this.stop(details[0]);
-      case JobNews.Done:
+      case JobUpdate.Done:
         this.close();
-        if (this.unstorable) return this.order.reject(this.withOutcome(this.unstorable));
-        return queueMicrotask(() => this.order.resolve(this.answer(...details)));
+        if (this.unstorable) return this.invocation.reject(this.withOutcome(this.unstorable));
+        return queueMicrotask(() => this.finish(...details));
       default:
         return this.fail(details[0]);
     }
   }
 
   fail(failure: Failure): void {
-    const { helper, signal, resolve, reject } = this.order;
+    const { helper, signal, resolve, reject } = this.invocation;
     this.stop(failure);
     this.close();
     if (signal?.aborted && runsUntilStopped(helper)) resolve(undefined);
@@ -93,81 +92,86 @@ class JobCall implements Call {
     this.ignoreAborts();
     const { controller } = this;
     flush();
-    this.caller.go.cancel(this.id);
+    this.port.go.cancel(this.id);
     // The frame's promises will never settle.
-    if (controller) this.settle(controller, null);
+    if (controller) this.finishRun(controller, null);
     // Its job may still be running: a function of another frame, or a tab's in tabonce/testing.
     queueMicrotask(() => controller?.abort());
   }
 
-  private keep(bytes: Uint8Array): boolean {
-    const decoded = decode(this.caller.client.realm, bytes);
-    if (decoded) this.stored = () => decoded.value;
-    return decoded !== undefined;
-  }
-
-  /** Asks the user whether the stored value is valid. Any bytes stand for yes. */
-  private async ask(at: number): Promise<void> {
-    const { valid } = this.order;
+  /** Asks the user whether the stored value is valid. Go takes any bytes for yes. */
+  private async validate(bytes: Uint8Array, at: number): Promise<void> {
     try {
-      this.caller.go.settle(this.id, undefined, (await valid?.(this.stored(), { at })) ? encode("") : undefined);
+      const stored = decode(this.port.client.realm, bytes);
+      const { valid } = this.invocation;
+      const accepted = stored && (await valid?.(stored.value, { at }));
+      this.port.go.finishRun(this.id, undefined, accepted ? encode("") : undefined);
     } catch (error) {
       this.result = error;
-      this.caller.go.settle(this.id, describe(error), undefined);
+      this.port.go.finishRun(this.id, describe(error), undefined);
     }
   }
 
-  /** The number is a fencing token for ifFree and lead, and otherwise counts attempts. */
-  private begin(number: number, idempotencyKey: string, hasPrevious: boolean): void {
-    const controller = new this.caller.client.realm.AbortController();
+  /**
+   * `number` is a fencing token for ifFree and lead, and otherwise the attempt. `input` is an item or the
+   * previous value.
+   */
+  private begin(number: number, idempotencyKey: string, input: Uint8Array | undefined): void {
+    const { realm } = this.port.client;
+    const controller = new realm.AbortController();
     const { signal } = controller;
-    const { scope, helper } = this.order;
+    const { scope, helper } = this.invocation;
     let argument: object = { signal };
     if (scope === "devices") argument = { signal, token: number };
     else if (helper === "once" || helper === "drain") argument = { signal, attempt: number, idempotencyKey };
-    else if (this.stores()) argument = withPrevious(signal, hasPrevious ? this.stored : nothing);
+    else if (this.stores()) argument = withPrevious(signal, () => input && decode(realm, input)?.value);
     if (helper === "refresh") Object.assign(argument, { idempotencyKey });
     this.controller = controller;
-    callOfSignal.set(signal, this.id);
-    queueMicrotask(() => this.run(controller, argument));
+    operationOfSignal.set(signal, this.id);
+    queueMicrotask(() => this.run(controller, argument, input));
   }
 
-  private async run(controller: AbortController, argument: object): Promise<void> {
+  private async run(controller: AbortController, argument: object, input: Uint8Array | undefined): Promise<void> {
     const { signal } = controller;
-    const { job, helper } = this.order;
+    const { job, helper } = this.invocation;
     try {
       if (signal.aborted) throw signal.reason;
-      if (helper === "serve") await serveTerm(this.caller, this.order, this.id, signal);
-      this.result = await (helper === "drain" ? job(this.stored(), argument) : job(argument));
-      // A poll or a drain is never done, nor is a leader that returns because it was told to.
+      if (helper === "serve") await serveTerm(this.port, this.invocation, this.id, signal);
+      this.result = await (helper === "drain" ? job(this.parseItem(input), argument) : job(argument));
+      // The return of the function does not complete a poll or a drain, nor a lead whose signal has aborted.
       this.ran = helper === "lead" ? !signal.aborted : !runsUntilStopped(helper);
-      this.settle(controller, undefined, this.stores() ? this.store(this.result) : undefined);
+      this.finishRun(controller, undefined, this.stores() ? this.store(this.result) : undefined);
     } catch (error) {
       this.result = error;
-      this.settle(controller, signal.aborted && error === signal.reason ? null : describe(error));
+      this.finishRun(controller, signal.aborted && error === signal.reason ? null : describe(error));
     }
+  }
+
+  private parseItem(bytes: Uint8Array | undefined): unknown {
+    const item = bytes && decode(this.port.client.realm, bytes);
+    if (!item) throw this.port.client.error("DataError", "the item is not JSON");
+    return item.value;
   }
 
   private store(value: unknown): Uint8Array {
-    let text = "";
+    this.json = "";
     try {
-      text = stringify(value);
+      this.json = stringify(value);
     } catch (cause) {
       const message = `The job ran, but its value cannot be stored: ${describe(cause).replace("TypeError: ", "")}`;
-      const error = new this.caller.client.realm.TypeError(message);
+      const error = new this.port.client.realm.TypeError(message);
       // A poll keeps the old value. Any other job is recorded with none, or the next tab would repeat it.
-      if (this.order.helper === "poll") throw error;
+      if (this.invocation.helper === "poll") throw error;
       this.unstorable = error;
     }
-    this.stored = parseLater(this.caller.client.realm, text);
-    return encode(text);
+    return encode(this.json);
   }
 
-  private settle(controller: AbortController, thrown: string | null | undefined, value?: Uint8Array): void {
+  private finishRun(controller: AbortController, thrown: string | null | undefined, value?: Uint8Array): void {
     if (this.controller !== controller) return;
     this.controller = undefined;
-    callOfSignal.delete(controller.signal);
-    this.caller.go.settle(this.id, thrown, value);
+    operationOfSignal.delete(controller.signal);
+    this.port.go.finishRun(this.id, thrown, value);
   }
 
   private stop(why: Failure): void {
@@ -177,51 +181,69 @@ class JobCall implements Call {
 
   private close(): void {
     this.ignoreAborts();
-    this.caller.close(this.id);
+    this.port.close(this.id);
   }
 
   private stores(): boolean {
-    return ["once", "refresh", "poll"].includes(this.order.helper);
+    return ["once", "refresh", "poll"].includes(this.invocation.helper);
   }
 
   private reason(failure: Failure): unknown {
     if (failure.name === "thrown") return this.result;
-    if (failure.name === "signal") return reasonOf(this.order.signal);
-    return this.withOutcome(this.caller.error(failure));
+    if (failure.name === "signal") return reasonOf(this.invocation.signal);
+    return this.withOutcome(this.port.error(failure));
   }
 
   private withOutcome(error: Error): Error {
     return Object.assign(error, this.ran ? { ran: true, value: this.result } : { ran: false });
   }
 
-  private answer(ran: boolean, at: number | undefined, stale: boolean): unknown {
-    switch (this.order.helper) {
+  private finish(ran: boolean, at: number | undefined, stale: boolean, bytes: Uint8Array | undefined): void {
+    const { helper, valid, signal, resolve } = this.invocation;
+    const { realm } = this.port.client;
+    const stored = bytes ? decode(realm, bytes) : { value: parse(realm, this.json) };
+    if (stale && (!stored || at === undefined)) {
+      resolve({ ran, stale });
+    } else if (stored) {
+      resolve(this.answer(ran, stored.value, at, stale));
+    } else if (helper === "refresh" && !valid) {
+      // To refresh, a value that is not JSON is a miss. With the option valid, Go learns of that in time to run the job.
+      if (signal?.aborted) this.fail({ name: "signal", message: "" });
+      else resolve(call(this.port, { ...this.invocation, valid: () => true }));
+    } else {
+      this.fail({ name: "DataError", message: "the stored value is not JSON" });
+    }
+  }
+
+  private answer(ran: boolean, value: unknown, at: number | undefined, stale: boolean): unknown {
+    switch (this.invocation.helper) {
       case "backend":
-        return this.stored();
+        return value;
       case "ifFree":
         return ran ? { ran, value: this.result } : { ran };
       case "get":
-        return at === undefined ? at : { value: this.stored(), at };
+        return at === undefined ? at : { value, at };
       case "once":
-        return { ran, value: this.stored(), at };
+        return { ran, value, at };
       case "refresh":
-        return at === undefined ? { ran, stale } : { ran, value: this.stored(), at, stale };
+        return { ran, value, at, stale };
       default:
         return undefined;
     }
   }
 }
 
-const nothing = (): undefined => undefined;
-
+/** Parses the previous value on first use, since many jobs never look at it. */
 function withPrevious(signal: AbortSignal, read: () => unknown): object {
+  let parsed: [unknown] | undefined;
   return {
     signal,
     get previous() {
-      return read();
+      parsed ??= [read()];
+      return parsed[0];
     },
     set previous(value) {
-      read = () => value;
+      parsed = [value];
     },
   };
 }

@@ -46,18 +46,9 @@ function refuse(kind: string): never {
 
 export const encode = (text: string): Uint8Array => encoder.encode(text);
 
-const parse = (realm: typeof globalThis, text: string): unknown => (text ? realm.JSON.parse(text) : undefined);
+export const parse = (realm: typeof globalThis, text: string): unknown => (text ? realm.JSON.parse(text) : undefined);
 
-/** Parses on first use, since many a poll never looks at the value of the one before. */
-export function parseLater(realm: typeof globalThis, text: string): () => unknown {
-  let parsed: [unknown] | undefined;
-  return () => {
-    parsed ??= [parse(realm, text)];
-    return parsed[0];
-  };
-}
-
-/** Gives nothing for bytes that are not JSON, as a Go tab may have stored. */
+/** Returns undefined for bytes that are not JSON, which a Go tab may have stored. */
 export function decode(realm: typeof globalThis, bytes: Uint8Array): { value: unknown } | undefined {
   try {
     return { value: parse(realm, decoder.decode(bytes)) };

@@ -1,10 +1,10 @@
 import type { Client, Library, Session, Settings } from "../contract";
 import { Bridge } from "./bridge";
-import { Caller } from "./caller";
-import { subscribe } from "./feeds";
 import { run, standardGo } from "./go";
 import { call } from "./jobs";
 import { query, request } from "./locks";
+import { Port } from "./port";
+import { subscribe } from "./subscriptions";
 import { tinyGo } from "./tinygo";
 
 export const fits = (module: WebAssembly.Module): boolean =>
@@ -24,17 +24,17 @@ export async function start(module: WebAssembly.Module, settings: Settings, onEx
 
   const sessions = new WeakMap<Client, Session>();
   return (client) => {
-    const session = sessions.get(client) ?? open(new Caller(client, bridge));
+    const session = sessions.get(client) ?? open(new Port(client, bridge));
     sessions.set(client, session);
     return session;
   };
 }
 
-function open(caller: Caller): Session {
+function open(port: Port): Session {
   return {
-    request: (...args) => request(caller, ...args),
-    query: (scope) => query(caller, scope),
-    call: (order) => call(caller, order),
-    subscribe: (...args) => subscribe(caller, ...args),
+    request: (...args) => request(port, ...args),
+    query: (scope) => query(port, scope),
+    call: (invocation) => call(port, invocation),
+    subscribe: (...args) => subscribe(port, ...args),
   };
 }

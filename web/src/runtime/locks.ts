@@ -1,43 +1,44 @@
 // Plain lock requests and queries, which drive the arbiter's client in Go.
 
 import type { Ask, Requester, Scope } from "../contract";
-import { type Failure, Flag, LockNews } from "./bridge";
-import type { Caller } from "./caller";
-import { inTurn, inUsersTask } from "./steps";
+import { type Failure, Flag, LockUpdate } from "./bridge";
+import type { Port } from "./port";
+import { inOwnTask, inUsersTask } from "./tasks";
 
-/** Code written for native locks knows one way to lose a lock. */
+/** Native locks report every loss as an AbortError, so the polyfill does too. */
 const takenAway = ["LockStolenError", "LockLostError"];
 
-export function request(caller: Caller, scope: Scope, ask: Ask, requester: Requester): () => void {
-  const step = (take: () => void) => inTurn(() => caller.client.active() && take());
+export function request(port: Port, scope: Scope, ask: Ask, requester: Requester): () => void {
+  const step = (take: () => void) => inOwnTask(() => port.client.active() && take());
   let released = false;
   let lost = false;
   const release = () => {
     if (released) return;
     released = true;
-    inUsersTask(() => caller.go.release(id));
+    inUsersTask(() => port.go.release(id));
   };
   const end = ({ name, message }: Failure) => {
-    // A grant that is overtaken by a theft still runs, as it does natively, but not one overtaken by a loss.
+    // A callback that has been granted but not yet started still runs after a steal, as with native locks, but
+    // not after any other loss.
     lost = name !== "LockStolenError";
-    const error = caller.error({ name: takenAway.includes(name) ? "AbortError" : name, message });
+    const error = port.error({ name: takenAway.includes(name) ? "AbortError" : name, message });
     step(() => requester.ended(error));
   };
 
-  const id = caller.open({
-    hear(news: LockNews, detail: number & Failure) {
-      switch (news) {
-        case LockNews.Granted:
+  const id = port.open({
+    receive(update: LockUpdate, detail: number & Failure) {
+      switch (update) {
+        case LockUpdate.Granted:
           return step(() => lost || requester.granted(detail));
-        case LockNews.Busy:
+        case LockUpdate.Busy:
           return step(() => {
             release();
             requester.busy();
           });
-        case LockNews.Ended:
+        case LockUpdate.Ended:
           return end(detail);
-        case LockNews.Released:
-          caller.close(id);
+        case LockUpdate.Released:
+          port.close(id);
           return step(requester.released);
       }
     },
@@ -46,24 +47,24 @@ export function request(caller: Caller, scope: Scope, ask: Ask, requester: Reque
   });
   const flags =
     (ask.mode === "shared" ? Flag.Shared : 0) | (ask.ifAvailable ? Flag.IfAvailable : 0) | (ask.steal ? Flag.Steal : 0);
-  inUsersTask(() => caller.go.enqueue(id, scope === "devices", ask.name, flags, caller.clientId));
+  inUsersTask(() => port.go.enqueue(id, scope === "devices", ask.name, flags, port.clientId));
   return release;
 }
 
-export function query(caller: Caller, scope: Scope): Promise<LockManagerSnapshot> {
+export function query(port: Port, scope: Scope): Promise<LockManagerSnapshot> {
   return new Promise((resolve, reject) => {
-    const fail = (failure: Failure) => inTurn(() => reject(caller.error(failure)));
-    const id = caller.open({
-      hear: (failure: Failure | undefined, held: string[], pending: string[]) => {
-        caller.close(id);
+    const fail = (failure: Failure) => inOwnTask(() => reject(port.error(failure)));
+    const id = port.open({
+      receive: (failure: Failure | undefined, held: string[], pending: string[]) => {
+        port.close(id);
         if (failure) return fail(failure);
-        const { realm } = caller.client;
-        inTurn(() => resolve({ held: infos(realm, held), pending: infos(realm, pending) }));
+        const { realm } = port.client;
+        inOwnTask(() => resolve({ held: infos(realm, held), pending: infos(realm, pending) }));
       },
       fail,
       abandon() {},
     });
-    inUsersTask(() => caller.go.query(id, scope === "devices"));
+    inUsersTask(() => port.go.query(id, scope === "devices"));
   });
 }
 

@@ -19,7 +19,7 @@ export class Memory {
   private readonly table: unknown[];
   private readonly counts: number[];
   private readonly indexes: Map<unknown, number>;
-  private readonly vacant: number[] = [];
+  private readonly freeIndexes: number[] = [];
   /** Short strings by address. Most are the names of properties, and decoding is slow. */
   private readonly names: string[] = Array(256).fill("");
   private bytes = new Uint8Array();
@@ -50,7 +50,7 @@ export class Memory {
     if (--this.counts[index] > 0) return;
     this.indexes.delete(this.table[index]);
     this.table[index] = undefined;
-    this.vacant.push(index);
+    this.freeIndexes.push(index);
   }
 
   values(address: number, count: number): unknown[] {
@@ -108,7 +108,7 @@ export class Memory {
     }
     let index = this.indexes.get(value);
     if (index === undefined) {
-      index = this.vacant.pop() ?? this.table.length;
+      index = this.freeIndexes.pop() ?? this.table.length;
       this.table[index] = value;
       this.counts[index] = 0;
       this.indexes.set(value, index);

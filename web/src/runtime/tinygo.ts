@@ -1,4 +1,4 @@
-// The JavaScript side of a program that tools/tinygo compiled. It stands where Go's wasm_exec.js does.
+// The JavaScript side of a program that tools/tinygo compiled. It takes the place of Go's wasm_exec.js.
 
 import type { Access, Glue, Go } from "./go";
 import { Memory } from "./memory";
@@ -17,7 +17,7 @@ const longestDelay = 2 ** 31 - 1;
 
 export const tinyGo: Glue = (access) => new TinyGo(access);
 
-/** The members whose names begin with an underscore, and `thrown`, are those that Go reaches for. */
+/** Go uses `thrown` and the members whose names begin with an underscore. */
 class TinyGo implements Go {
   readonly importObject: WebAssembly.Imports;
   readonly _scheduledTimeouts = new Map<number, number>();
@@ -75,7 +75,7 @@ class TinyGo implements Go {
     };
   }
 
-  /** Go asks for this after every event, so one timer, the earliest, serves for all. */
+  /** Go asks for a timer after every event. Only the earliest is kept, since Go asks again when that fires. */
   private wakeAfter(delay: number): void {
     const timers = this._scheduledTimeouts;
     const due = performance.now() + delay;

@@ -1,4 +1,4 @@
-// The build gives the runtime these in place of the globals, where Node's are missing or would not do.
+// The build substitutes these for globals that Node lacks, or that behave differently there.
 
 export const navigator = {};
 export const document = undefined;

@@ -16,7 +16,7 @@ export function createBrowser(): Browser {
   compiled ??= compileBase64(wasm);
   const starting = compiled.then((module) => start(module, settings, () => {}));
 
-  /** One program serves all tabs, so each says who it is before it calls. */
+  /** One Go program serves all tabs, so this records which tab is calling. */
   const sessionOf = (tab: number, session: Session) =>
     new Proxy(session, {
       get(_, method: keyof Session) {

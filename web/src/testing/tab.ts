@@ -1,5 +1,5 @@
-// A tab runs the real loader among globals of its own. To the loader it is a
-// frame whose parent has the library, and to the runtime a frame that can go away.
+// A simulated tab runs the real loader with its own globals. It poses as a frame: the loader then uses its
+// parent's library, and the runtime cleans up when it closes.
 
 import runLoader from "loader_function";
 import type { Library } from "../contract";

@@ -3,8 +3,8 @@ const goodbye = 4000;
 
 type Granted = (lock: Lock | null) => unknown;
 
-/** What a Go program has that would keep other tabs waiting if it died. */
-export class Belongings {
+/** Tracks a Go program's locks, sockets and databases, so that they can be freed if it dies. */
+export class Resources {
   private readonly locks: LockManager | undefined = navigator.locks;
   private readonly sockets = new Set<WebSocket>();
   private readonly holds = new Set<(value?: unknown) => void>();
@@ -12,21 +12,21 @@ export class Belongings {
   private readonly waits = new Set<AbortController | undefined>();
   private freed = false;
 
-  /** Reads a property for the program. Its lock requests, and its opening of databases, go through this object. */
+  /** Reads a property for the program. It gets wrappers for navigator.locks.request and indexedDB.open. */
   read(target: object, key: string): unknown {
     if (key === "open" && target === globalThis.indexedDB) return this.open;
     return key === "request" && target === this.locks ? this.request : Reflect.get(target, key);
   }
 
-  /** Notes an object that the program has constructed. */
-  keep(made: object): object {
-    if (made instanceof AbortController) {
-      this.controllers.set(made.signal, made);
-    } else if (made instanceof WebSocket) {
-      this.sockets.add(made);
-      made.addEventListener("close", () => this.sockets.delete(made));
+  /** Tracks an object that the program has constructed. */
+  track(created: object): object {
+    if (created instanceof AbortController) {
+      this.controllers.set(created.signal, created);
+    } else if (created instanceof WebSocket) {
+      this.sockets.add(created);
+      created.addEventListener("close", () => this.sockets.delete(created));
     }
-    return made;
+    return created;
   }
 
   /** Frees the program's locks. A native request that cannot be aborted lets go as soon as it is granted. */
@@ -37,7 +37,7 @@ export class Belongings {
     for (const release of this.holds) release();
   }
 
-  /** A connection that a dead program kept open would show other tabs that it lives. */
+  /** If a dead program kept its lifeline database open, other tabs would take it for alive. */
   private readonly open = (name: string, version?: number): IDBOpenDBRequest => {
     const request = indexedDB.open(name, version);
     request.addEventListener("success", () => {

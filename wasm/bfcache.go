@@ -10,8 +10,8 @@ import (
 	"github.com/tabonce/tabonce/internal/browser/page"
 )
 
-// running has the plain requests whose callbacks have been started and not ended.
-var running = map[int]bool{}
+// running holds the plain lock requests whose callbacks have started and not yet ended.
+var running table[bool]
 
 // A page gives up its locks when it is left, but a plain callback cannot be told
 // to stop. So, as with native locks, a page that is left with one running must
@@ -19,7 +19,7 @@ var running = map[int]bool{}
 func init() {
 	page.Watch(func(from, to page.State) {
 		switch {
-		case len(running) == 0:
+		case running.len() == 0:
 		case to == page.Left:
 			evict()
 		case from == page.Left:
@@ -28,8 +28,8 @@ func init() {
 	})
 }
 
-// evict sends the page a message, for which a browser discards a cached page.
-// A reload would let timers fire while it loads.
+// evict sends the page a message, which makes the browser discard it from the cache.
+// Reloading it on return is only the last resort, since its timers would fire meanwhile.
 func evict() {
 	name := "tabonce.evict." + strconv.FormatUint(rand.Uint64(), 36)
 	receiver, err := jsx.Global("BroadcastChannel").New(name)

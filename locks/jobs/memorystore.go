@@ -72,31 +72,3 @@ func (s *MemoryStore) Keys(ctx context.Context, prefix, after string, limit int)
 	})
 	return keys[:min(limit, len(keys))], nil
 }
-
-// A MemoryBus is a Bus for tests. The zero value is ready.
-type MemoryBus struct {
-	mu          sync.Mutex
-	subscribers []*func([]byte)
-}
-
-// Publish implements Bus.
-func (b *MemoryBus) Publish(message []byte) {
-	b.mu.Lock()
-	subscribers := b.subscribers
-	b.mu.Unlock()
-	for _, receive := range subscribers {
-		(*receive)(message)
-	}
-}
-
-// Subscribe implements Bus.
-func (b *MemoryBus) Subscribe(receive func([]byte)) (stop func()) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.subscribers = append(b.subscribers, &receive)
-	return func() {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.subscribers = without(b.subscribers, &receive)
-	}
-}

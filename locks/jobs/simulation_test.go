@@ -19,26 +19,26 @@ var (
 	seeds     = flag.Uint64("seeds", 40, "how many seeds the random tests take")
 )
 
-// A crowd is tabs that freeze, crash and reload at random, on a slow bus and store.
-type crowd struct {
+// A simulation has tabs that freeze, crash and reload at random, on a slow bus and store.
+type simulation struct {
 	*browser
-	open func(*crowdTab) // what a page does as it loads
+	open func(*simulatedTab) // what a page does as it loads
 
 	mu     sync.Mutex // also for the test's own notes
 	random *rand.Rand
-	tabs   []*crowdTab
+	tabs   []*simulatedTab
 	opened int
 	group  sync.WaitGroup
 }
 
-func inCrowds(t *testing.T, test func(*crowd)) {
+func simulate(t *testing.T, test func(*simulation)) {
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run("seed "+strconv.FormatUint(seed, 10), func(t *testing.T) {
 			onMemory(t, func(b *browser) {
-				c := &crowd{browser: b, random: rand.New(rand.NewPCG(seed, 0))}
+				c := &simulation{browser: b, random: rand.New(rand.NewPCG(seed, 0))}
 				b.Cleanup(func() {
 					c.group.Wait()
-					pass(time.Minute)
+					advance(time.Minute)
 				})
 				test(c)
 			})
@@ -46,56 +46,59 @@ func inCrowds(t *testing.T, test func(*crowd)) {
 	}
 }
 
-func (c *crowd) roll(n int) int {
+func (c *simulation) randomInt(n int) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.random.IntN(n)
 }
 
-func (c *crowd) upTo(ms int) time.Duration { return time.Duration(c.roll(ms)) * time.Millisecond }
+func (c *simulation) upTo(ms int) time.Duration {
+	return time.Duration(c.randomInt(ms)) * time.Millisecond
+}
 
-func (c *crowd) locked(fn func()) {
+func (c *simulation) locked(fn func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	fn()
 }
 
-// run has random tabs act, among faults, and then thaws them all and lets them finish.
-func (c *crowd) run(open, act func(*crowdTab)) {
+// run has random tabs act while faults are injected, and then thaws them all and lets them
+// finish.
+func (c *simulation) run(open, act func(*simulatedTab)) {
 	c.open = open
 	for range 4 {
 		c.tabs = append(c.tabs, c.newTab())
 	}
 	for range 200 {
-		i := c.roll(len(c.tabs))
-		switch tab, roll := c.tabs[i], c.roll(20); {
-		case roll == 0:
+		i := c.randomInt(len(c.tabs))
+		switch tab, randomInt := c.tabs[i], c.randomInt(20); {
+		case randomInt == 0:
 			tab.crash()
 			c.tabs[i] = c.newTab()
-		case roll == 1:
+		case randomInt == 1:
 			tab.close()
 			c.tabs[i] = c.newTab()
-		case roll == 2:
+		case randomInt == 2:
 			tab.freeze()
 		case tab.frozen():
 			tab.thaw()
 		default:
 			act(tab)
 		}
-		pass(time.Millisecond + c.upTo(30))
+		advance(time.Millisecond + c.upTo(30))
 	}
 	for _, tab := range c.tabs {
 		tab.thaw()
 	}
-	pass(10 * time.Second) // less than it takes a helper to look for what it has not heard of
+	advance(10 * time.Second) // shorter than the periodic recheck, so a lost hint fails the test
 }
 
-// A crowdTab stands between a Runner and the browser, so that it can be cut off from it.
-type crowdTab struct {
+// A simulatedTab stands between a Runner and the browser, so that it can be cut off from it.
+type simulatedTab struct {
 	*jobs.Runner
-	crowd *crowd
-	ctx   context.Context
-	close context.CancelFunc
+	simulation *simulation
+	ctx        context.Context
+	close      context.CancelFunc
 
 	mu      sync.Mutex
 	dead    bool
@@ -106,20 +109,20 @@ type crowdTab struct {
 
 var errCrashed = errors.New("the tab has crashed")
 
-func (c *crowd) newTab() *crowdTab {
+func (c *simulation) newTab() *simulatedTab {
 	c.opened++
-	tab := &crowdTab{crowd: c}
+	tab := &simulatedTab{simulation: c}
 	tab.ctx, tab.close = context.WithCancel(c.Context())
-	tab.Runner = jobs.New(locks.New(crowdLocks{c.manager().Backend(), tab}), jobs.Config{
-		Store: crowdStore{&c.store, tab}, Bus: crowdBus{c.bus, tab}, Tab: strconv.Itoa(c.opened),
+	tab.Runner = jobs.New(locks.New(simulatedLocks{c.manager().Backend(), tab}), jobs.Config{
+		Store: simulatedStore{&c.store, tab}, Bus: simulatedBus{c.bus, tab}, Tab: strconv.Itoa(c.opened),
 	})
 	c.open(tab)
 	return tab
 }
 
-func (t *crowdTab) spawn(fn func()) { t.crowd.group.Go(fn) }
+func (t *simulatedTab) spawn(fn func()) { t.simulation.group.Go(fn) }
 
-func (t *crowdTab) crash() {
+func (t *simulatedTab) crash() {
 	t.mu.Lock()
 	t.dead = true
 	tickets := t.tickets
@@ -131,7 +134,7 @@ func (t *crowdTab) crash() {
 	}
 }
 
-func (t *crowdTab) freeze() {
+func (t *simulatedTab) freeze() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.SetPageState(jobs.PageSuspended); t.thawed == nil {
@@ -139,7 +142,7 @@ func (t *crowdTab) freeze() {
 	}
 }
 
-func (t *crowdTab) thaw() {
+func (t *simulatedTab) thaw() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.SetPageState(jobs.PageVisible); t.thawed != nil {
@@ -148,18 +151,18 @@ func (t *crowdTab) thaw() {
 	}
 }
 
-func (t *crowdTab) state() (dead bool, thawed chan struct{}) {
+func (t *simulatedTab) state() (dead bool, thawed chan struct{}) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.dead, t.thawed
 }
 
-func (t *crowdTab) alive() bool  { dead, _ := t.state(); return !dead }
-func (t *crowdTab) frozen() bool { _, thawed := t.state(); return thawed != nil }
+func (t *simulatedTab) alive() bool  { dead, _ := t.state(); return !dead }
+func (t *simulatedTab) frozen() bool { _, thawed := t.state(); return thawed != nil }
 
-// delay takes a moment, and outwaits a freeze.
-func (t *crowdTab) delay() error {
-	time.Sleep(t.crowd.upTo(4))
+// delay sleeps briefly, and then for as long as the tab is frozen.
+func (t *simulatedTab) delay() error {
+	time.Sleep(t.simulation.upTo(4))
 	if _, thawed := t.state(); thawed != nil {
 		select {
 		case <-thawed:
@@ -173,12 +176,12 @@ func (t *crowdTab) delay() error {
 	return nil
 }
 
-type crowdLocks struct {
+type simulatedLocks struct {
 	locks.Backend
-	tab *crowdTab
+	tab *simulatedTab
 }
 
-func (l crowdLocks) Enqueue(ask locks.Ask, notify func(locks.Event)) locks.Ticket {
+func (l simulatedLocks) Enqueue(ask locks.Ask, notify func(locks.Event)) locks.Ticket {
 	ticket := l.Backend.Enqueue(ask, notify)
 	l.tab.mu.Lock()
 	defer l.tab.mu.Unlock()
@@ -186,33 +189,33 @@ func (l crowdLocks) Enqueue(ask locks.Ask, notify func(locks.Event)) locks.Ticke
 	return ticket
 }
 
-type crowdStore struct {
+type simulatedStore struct {
 	jobs.Store
-	tab *crowdTab
+	tab *simulatedTab
 }
 
-func (s crowdStore) Get(ctx context.Context, keys ...string) ([][]byte, error) {
+func (s simulatedStore) Get(ctx context.Context, keys ...string) ([][]byte, error) {
 	if err := s.tab.delay(); err != nil {
 		return nil, err
 	}
 	return s.Store.Get(ctx, keys...)
 }
 
-func (s crowdStore) Update(ctx context.Context, keys []string, change func([][]byte) ([]jobs.Write, error)) error {
+func (s simulatedStore) Update(ctx context.Context, keys []string, change func([][]byte) ([]jobs.Write, error)) error {
 	if err := s.tab.delay(); err != nil {
 		return err
 	}
 	return errors.Join(s.Store.Update(ctx, keys, change), s.tab.delay())
 }
 
-// A crowdBus keeps each tab's messages in order, but not those of different tabs.
-type crowdBus struct {
+// A simulatedBus keeps each tab's messages in order, but not those of different tabs.
+type simulatedBus struct {
 	jobs.Bus
-	tab *crowdTab
+	tab *simulatedTab
 }
 
-func (b crowdBus) Publish(message []byte) {
-	arrival := time.Now().Add(b.tab.crowd.upTo(8))
+func (b simulatedBus) Publish(message []byte) {
+	arrival := time.Now().Add(b.tab.simulation.upTo(8))
 	b.tab.mu.Lock()
 	defer b.tab.mu.Unlock()
 	if b.tab.dead {
