@@ -24,7 +24,8 @@ import (
 
 var hashed = regexp.MustCompile(`-[0-9a-f]{12}(\.\w+)$`)
 
-// unhashed gives the name that a file has in every build. No URL has that name.
+// unhashed gives a key for a file that is the same in every build. It has a slash,
+// so that no request can name it.
 func unhashed(name string) string { return hashed.ReplaceAllString(name, "/$1") }
 
 // contentTypes overrides the system's table, which differs between machines:

@@ -19,11 +19,11 @@ type locker func(ctx context.Context, name string, held func()) error
 // A dialer connects a client. Those of one group contend for names.
 type dialer func(group string) (locker, error)
 
-func (l *lab) openTab(arbiter server, browser string) *locks.Manager {
+func (r *rig) openTab(arbiter server, browser string) *locks.Manager {
 	client := remote.New(remote.Config{
 		Transport: remote.WebSocket{URL: "ws://" + arbiter.address + "/tabonce/ws", Scope: "the secret of browser " + browser},
 	})
-	l.later(client.Close)
+	r.onClose(client.Close)
 	return locks.New(client)
 }
 
@@ -36,17 +36,17 @@ func lockerOf(tab *locks.Manager) locker {
 	}
 }
 
-func (l *lab) arbiterDialer(arbiter server) dialer {
-	return func(group string) (locker, error) { return lockerOf(l.openTab(arbiter, group)), nil }
+func (r *rig) arbiterDialer(arbiter server) dialer {
+	return func(group string) (locker, error) { return lockerOf(r.openTab(arbiter, group)), nil }
 }
 
-func (l *lab) etcdDialer(s server) dialer {
+func (r *rig) etcdDialer(s server) dialer {
 	return func(group string) (locker, error) {
 		client, err := etcd.New(etcd.Config{Endpoints: []string{s.address}})
 		if err != nil {
 			return nil, err
 		}
-		l.later(func() { _ = client.Close() })
+		r.onClose(func() { _ = client.Close() })
 		session, err := concurrency.NewSession(client)
 		return func(ctx context.Context, name string, held func()) error {
 			mutex := concurrency.NewMutex(session, group+"/"+name)

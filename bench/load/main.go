@@ -23,20 +23,20 @@ type series map[string][]float64
 
 func (s series) add(name string, figure float64) { s[name] = append(s[name], figure) }
 
-var measurements = map[string]func(context.Context, *lab) (series, error){
+var measurements = map[string]func(context.Context, *rig) (series, error){
 	"servers":     compareServers,
-	"crowd":       holdCrowd,
+	"crowd":       measureManyTabs,
 	"neighbour":   timeNeighbour,
 	"idempotency": timeMiddleware,
 }
 
 func main() {
 	cli.Main("bench", func(ctx context.Context, flags *flag.FlagSet, parse func() error) error {
-		var l lab
-		defer l.close()
+		var r rig
+		defer r.close()
 		names := slices.Sorted(maps.Keys(measurements))
 		name := flags.String("measure", "", fmt.Sprint("one of ", names))
-		flags.StringVar(&l.arbiter, "arbiter", "bin/arbiter", "the `program` that make build made")
+		flags.StringVar(&r.arbiter, "arbiter", "bin/arbiter", "the `program` that make build made")
 		if err := parse(); err != nil {
 			return err
 		}
@@ -44,7 +44,7 @@ func main() {
 		if measure == nil {
 			return fmt.Errorf("-measure %q is not one of %v", *name, names)
 		}
-		figures, err := measure(ctx, &l)
+		figures, err := measure(ctx, &r)
 		if err != nil {
 			return err
 		}

@@ -20,16 +20,16 @@ import (
 )
 
 const (
-	callsPerRound = 1000
-	insertOrder   = `INSERT INTO orders (body) VALUES ($1)`
+	requestsPerRound = 1000
+	insertOrder      = `INSERT INTO orders (body) VALUES ($1)`
 )
 
-// A shop takes orders by the same handler, with and without the middleware.
+// orderHandlers take orders by the same code, with and without the middleware.
 // In plain the write is a single statement that commits by itself. In floor it has
 // a transaction around it, as it must to commit along with anything else.
-type shop struct{ plain, floor, guarded http.Handler }
+type orderHandlers struct{ plain, floor, guarded http.Handler }
 
-func newShop[Tx any](store idempotency.Store[Tx], db Tx, transact func(context.Context, func(Tx)) error, insert func(context.Context, Tx, string) error) shop {
+func newHandlers[Tx any](store idempotency.Store[Tx], db Tx, transact func(context.Context, func(Tx)) error, insert func(context.Context, Tx, string) error) orderHandlers {
 	order := func(w http.ResponseWriter, r *http.Request, tx Tx) {
 		body, err := io.ReadAll(r.Body)
 		if err == nil {
@@ -42,7 +42,7 @@ func newShop[Tx any](store idempotency.Store[Tx], db Tx, transact func(context.C
 		_, _ = io.WriteString(w, `{"status":"accepted"}`)
 	}
 	user := func(*http.Request) (string, error) { return "user", nil }
-	return shop{
+	return orderHandlers{
 		plain: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { order(w, r, db) }),
 		floor: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if err := transact(r.Context(), func(tx Tx) { order(w, r, tx) }); err != nil {
@@ -53,16 +53,16 @@ func newShop[Tx any](store idempotency.Store[Tx], db Tx, transact func(context.C
 	}
 }
 
-func sqliteShop(ctx context.Context, l *lab) (shop, error) {
-	dir, err := l.folder()
+func sqliteHandlers(ctx context.Context, r *rig) (orderHandlers, error) {
+	dir, err := r.folder()
 	if err != nil {
-		return shop{}, err
+		return orderHandlers{}, err
 	}
 	store, err := sqlite.OpenRecords(filepath.Join(dir, "shop.db"))
 	if err != nil {
-		return shop{}, err
+		return orderHandlers{}, err
 	}
-	l.later(func() { _ = store.Close() })
+	r.onClose(func() { _ = store.Close() })
 	_, err = store.DB().ExecContext(ctx, `CREATE TABLE orders (id INTEGER PRIMARY KEY, body TEXT)`)
 	transact := func(ctx context.Context, work func(sqlite.Tx)) error {
 		tx, err := store.DB().BeginTx(ctx, nil)
@@ -72,22 +72,22 @@ func sqliteShop(ctx context.Context, l *lab) (shop, error) {
 		work(tx)
 		return tx.Commit()
 	}
-	return newShop[sqlite.Tx](store, store.DB(), transact, func(ctx context.Context, tx sqlite.Tx, body string) error {
+	return newHandlers[sqlite.Tx](store, store.DB(), transact, func(ctx context.Context, tx sqlite.Tx, body string) error {
 		_, err := tx.ExecContext(ctx, insertOrder, body)
 		return err
 	}), err
 }
 
-func postgresShop(ctx context.Context, l *lab) (shop, error) {
-	url, err := l.startPostgres(ctx)
+func postgresHandlers(ctx context.Context, r *rig) (orderHandlers, error) {
+	url, err := r.startPostgres(ctx)
 	if err != nil {
-		return shop{}, err
+		return orderHandlers{}, err
 	}
 	store, err := postgres.OpenRecords(ctx, url)
 	if err != nil {
-		return shop{}, err
+		return orderHandlers{}, err
 	}
-	l.later(func() { _ = store.Close() })
+	r.onClose(func() { _ = store.Close() })
 	_, err = store.Pool().Exec(ctx, `CREATE TABLE orders (id bigserial PRIMARY KEY, body text)`)
 	transact := func(ctx context.Context, work func(postgres.Tx)) error {
 		return pgx.BeginFunc(ctx, store.Pool(), func(tx pgx.Tx) error {
@@ -95,24 +95,24 @@ func postgresShop(ctx context.Context, l *lab) (shop, error) {
 			return nil
 		})
 	}
-	return newShop[postgres.Tx](store, store.Pool(), transact, func(ctx context.Context, tx postgres.Tx, body string) error {
+	return newHandlers[postgres.Tx](store, store.Pool(), transact, func(ctx context.Context, tx postgres.Tx, body string) error {
 		_, err := tx.Exec(ctx, insertOrder, body)
 		return err
 	}), err
 }
 
-// timeMiddleware gives the median time of each kind of call, made one at a time over HTTP.
-func timeMiddleware(ctx context.Context, l *lab) (series, error) {
+// timeMiddleware gives the median time of each kind of request, made one at a time over HTTP.
+func timeMiddleware(ctx context.Context, r *rig) (series, error) {
 	figures := series{}
-	for database, open := range map[string]func(context.Context, *lab) (shop, error){"SQLite": sqliteShop, "PostgreSQL": postgresShop} {
-		s, err := open(ctx, l)
+	for database, open := range map[string]func(context.Context, *rig) (orderHandlers, error){"SQLite": sqliteHandlers, "PostgreSQL": postgresHandlers} {
+		s, err := open(ctx, r)
 		if err != nil {
 			return nil, err
 		}
-		guarded := l.serve(s.guarded)
-		calls := []call{{"plain", l.serve(s.plain)}, {"floor", l.serve(s.floor)}, {"first", guarded}, {"replay", guarded}}
+		guarded := r.serve(s.guarded)
+		endpoints := []endpoint{{"plain", r.serve(s.plain)}, {"floor", r.serve(s.floor)}, {"first", guarded}, {"replay", guarded}}
 		for range rounds {
-			times, err := timeCalls(ctx, calls)
+			times, err := timeRequests(ctx, endpoints)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", database, err)
 			}
@@ -124,21 +124,21 @@ func timeMiddleware(ctx context.Context, l *lab) (series, error) {
 	return figures, nil
 }
 
-type call struct{ kind, url string }
+type endpoint struct{ kind, url string }
 
-func timeCalls(ctx context.Context, calls []call) (map[string][]time.Duration, error) {
+func timeRequests(ctx context.Context, endpoints []endpoint) (map[string][]time.Duration, error) {
 	times := map[string][]time.Duration{}
-	for range callsPerRound {
+	for range requestsPerRound {
 		key := rand.Text()
-		for _, call := range calls {
+		for _, endpoint := range endpoints {
 			began := time.Now()
-			replayed, err := post(ctx, call.url, key)
+			replayed, err := post(ctx, endpoint.url, key)
 			if err != nil {
 				return nil, err
 			}
-			times[call.kind] = append(times[call.kind], time.Since(began))
-			if replayed != (call.kind == "replay") {
-				return nil, fmt.Errorf("a %s call had Idempotent-Replayed: %t", call.kind, replayed)
+			times[endpoint.kind] = append(times[endpoint.kind], time.Since(began))
+			if replayed != (endpoint.kind == "replay") {
+				return nil, fmt.Errorf("a %s request had Idempotent-Replayed: %t", endpoint.kind, replayed)
 			}
 		}
 	}

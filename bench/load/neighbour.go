@@ -25,15 +25,15 @@ const (
 
 // timeNeighbour times one user's cycle, alone and while another user's tabs hold
 // many locks and query them without a pause.
-func timeNeighbour(ctx context.Context, l *lab) (series, error) {
-	arbiter, err := l.startArbiter(ctx)
+func timeNeighbour(ctx context.Context, r *rig) (series, error) {
+	arbiter, err := r.startArbiter(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var granted sync.WaitGroup
 	tabs := make([]*locks.Manager, noisyTabs)
 	for i := range tabs {
-		tabs[i] = l.openTab(arbiter, "noisy")
+		tabs[i] = r.openTab(arbiter, "noisy")
 	}
 	granted.Add(noisyLocks)
 	for i := range noisyLocks {
@@ -42,7 +42,7 @@ func timeNeighbour(ctx context.Context, l *lab) (series, error) {
 	}
 	granted.Wait()
 
-	lock, figures := lockerOf(l.openTab(arbiter, "quiet")), series{}
+	lock, figures := lockerOf(r.openTab(arbiter, "quiet")), series{}
 	measure := func(name string) error {
 		times := make([]time.Duration, neighbourCycles)
 		for i := range times {

@@ -31,8 +31,8 @@ var loads = []load{
 }
 
 // compareServers measures both arbiters and etcd in turn, in each round.
-func compareServers(ctx context.Context, l *lab) (series, error) {
-	dialers, err := startContenders(ctx, l)
+func compareServers(ctx context.Context, r *rig) (series, error) {
+	dialers, err := startContenders(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -59,24 +59,24 @@ func compareServers(ctx context.Context, l *lab) (series, error) {
 	return figures, nil
 }
 
-func startContenders(ctx context.Context, l *lab) (map[string]dialer, error) {
-	embedded, err := l.startArbiter(ctx)
+func startContenders(ctx context.Context, r *rig) (map[string]dialer, error) {
+	embedded, err := r.startArbiter(ctx)
 	if err != nil {
 		return nil, err
 	}
-	database, err := l.startPostgres(ctx)
+	database, err := r.startPostgres(ctx)
 	if err != nil {
 		return nil, err
 	}
-	shared, err := l.startArbiter(ctx, "-postgres", database)
+	shared, err := r.startArbiter(ctx, "-postgres", database)
 	if err != nil {
 		return nil, err
 	}
-	peer, err := l.startEtcd(ctx)
+	peer, err := r.startEtcd(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return map[string]dialer{"embedded": l.arbiterDialer(embedded), "PostgreSQL": l.arbiterDialer(shared), "etcd": l.etcdDialer(peer)}, nil
+	return map[string]dialer{"embedded": r.arbiterDialer(embedded), "PostgreSQL": r.arbiterDialer(shared), "etcd": r.etcdDialer(peer)}, nil
 }
 
 func (d load) connect(dial dialer) (lockers []locker, err error) {

@@ -17,7 +17,7 @@ func TestTheClientIsTheLastAddressThatIsNoTrustedProxy(t *testing.T) {
 		want   string
 	}{
 		"no proxy":               {"203.0.113.1:5", nil, "203.0.113.1"},
-		"a stranger's header":    {"203.0.113.1:5", []string{"203.0.113.9"}, "203.0.113.1"},
+		"an untrusted header":    {"203.0.113.1:5", []string{"203.0.113.9"}, "203.0.113.1"},
 		"one proxy":              {"127.0.0.1:5", []string{"203.0.113.1"}, "203.0.113.1"},
 		"a client's own entry":   {"127.0.0.1:5", []string{"203.0.113.9, 203.0.113.1"}, "203.0.113.1"},
 		"two proxies, two lines": {"[::1]:5", []string{"203.0.113.1", "192.0.2.7"}, "203.0.113.1"},

@@ -66,7 +66,7 @@ func run(ctx context.Context, s settings) (err error) {
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	context.AfterFunc(ctx, func() {
-		app.Withdraw()
+		app.SetDraining()
 		slog.Info("draining", "delay", s.drain.String())
 		time.AfterFunc(s.drain, stop)
 	})

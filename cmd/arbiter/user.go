@@ -16,9 +16,9 @@ const (
 	userTimeout = 3 * time.Second
 )
 
-// signedInUser makes the arbiter's User hook, which shows a tab's credentials to
-// the application. Unlike a header from a proxy, its answer cannot be forged
-// through a route that someone forgot to guard.
+// signedInUser makes the arbiter's User hook, which sends a tab's credentials to the
+// application and gets the user's name back. A header set by a proxy would be
+// simpler, but a client could forge it on any route where the proxy does not set it.
 func signedInUser(endpoint string) (func(*http.Request) (string, error), error) {
 	if u, err := url.Parse(endpoint); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("it must be a URL that starts with http:// or https://")
@@ -39,23 +39,23 @@ func signedInUser(endpoint string) (func(*http.Request) (string, error), error) 
 func askUser(transport http.RoundTripper, endpoint string, tab *http.Request) (string, error) {
 	ctx, cancel := context.WithTimeout(tab.Context(), userTimeout)
 	defer cancel()
-	question, err := http.NewRequestWithContext(ctx, http.MethodGet, endpoint, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, endpoint, nil)
 	if err != nil {
 		return "", err
 	}
-	question.Header = http.Header{
+	request.Header = http.Header{
 		"Cookie": tab.Header["Cookie"], "Authorization": tab.Header["Authorization"], "X-Forwarded-Host": {tab.Host},
 	}
-	answer, err := transport.RoundTrip(question)
+	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return "", err
 	}
-	defer answer.Body.Close()
-	switch status := answer.StatusCode; {
+	defer response.Body.Close()
+	switch status := response.StatusCode; {
 	case status < http.StatusMultipleChoices:
-		return answer.Header.Get(userHeader), nil
+		return response.Header.Get(userHeader), nil
 	case status < http.StatusBadRequest, status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return "", nil // a redirect leads to a sign-in page
 	}
-	return "", fmt.Errorf("it answered %s", answer.Status)
+	return "", fmt.Errorf("it answered %s", response.Status)
 }

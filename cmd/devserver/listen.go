@@ -62,7 +62,7 @@ func reachable(listener net.Listener) (addresses []netip.AddrPort) {
 	return addresses
 }
 
-func greet(endpoints []service.Endpoint, selfSigned bool) {
+func printAddresses(endpoints []service.Endpoint, selfSigned bool) {
 	text, advice := "tabonce is serving. Open one of these in several tabs:\n", ""
 	for _, e := range endpoints {
 		for _, address := range reachable(e) {

@@ -79,7 +79,7 @@ func run(ctx context.Context, s settings) (err error) {
 	for i := range endpoints {
 		endpoints[i].Handler = app
 	}
-	greet(endpoints, s.cert == "")
+	printAddresses(endpoints, s.cert == "")
 	return service.Serve(ctx, endpoints...)
 }
 

@@ -35,10 +35,10 @@ const (
 		INSERT INTO tabonce_formats VALUES ('records', 1);`
 )
 
-// restoreFormatOne fills a new place with records that the first release wrote.
+// restoreFormatOne fills a new location with records that the first release wrote.
 // Each line of the file has a record's key, and its id and data in hex.
 // The claim's deadline is set back to 1970, so that it has lapsed on any clock.
-func restoreFormatOne(t *testing.T, where place) place {
+func restoreFormatOne(t *testing.T, where location) location {
 	t.Helper()
 	script, insert, expires := formatOneSQLite, `INSERT INTO tabonce_records VALUES (x'%s', %s, x'%s');`, `1 << 62`
 	if where.isPostgres() {
@@ -63,40 +63,40 @@ func restoreFormatOne(t *testing.T, where place) place {
 	defer db.Close()
 	_, err = db.ExecContext(t.Context(), script)
 	require.NoError(t, err)
-	return place(folder)
+	return location(folder)
 }
 
 func TestFormatOneRecordsStillReplay(t *testing.T) {
-	onEachStore(t, func(t *testing.T, where place) {
-		s, ctx := restoreFormatOne(t, where).shop(t), t.Context()
-		for _, h := range []http.Handler{s.atomic(report, usual), s.wrapped(report, usual)} {
-			assert.Equal(t, "report 1", call(h, order(ctx, "/reports?draft", "json", `{"day":1}`, "Content-Type", "application/json")).body)
-			assert.Equal(t, 422, call(h, order(ctx, "/reports?draft", "json", `{"day":2}`, "Content-Type", "application/json")).status)
-			assert.Equal(t, "report 2", call(h, order(ctx, "/f/a%2Fb/c", "slash", "")).body)
-			assert.Equal(t, "report 3", call(h, upload(t, "upload", "scan", "a.txt", "one")).body)
-			assert.Equal(t, "report 4", call(parsing(100, h), upload(t, "parsed", "scan", "a.txt", "one")).body)
-			assert.Equal(t, 429, call(h, order(ctx, "/reports", "refused", "")).status, "its handler's writes were committed")
-			assert.Equal(t, "report", call(h, order(ctx, "/reports", "gzip", "")).body)
-			assert.True(t, call(h, order(ctx, "/reports", "br", "", "Accept-Encoding", "gzip, br")).replayed())
-			assert.Equal(t, 406, call(h, order(ctx, "/reports", "br", "")).status)
+	onEachStore(t, func(t *testing.T, where location) {
+		s, ctx := restoreFormatOne(t, where).app(t), t.Context()
+		for _, h := range []http.Handler{s.atomic(report, defaults), s.wrapped(report, defaults)} {
+			assert.Equal(t, "report 1", send(h, newRequest(ctx, "/reports?draft", "json", `{"day":1}`, "Content-Type", "application/json")).body)
+			assert.Equal(t, 422, send(h, newRequest(ctx, "/reports?draft", "json", `{"day":2}`, "Content-Type", "application/json")).status)
+			assert.Equal(t, "report 2", send(h, newRequest(ctx, "/f/a%2Fb/c", "slash", "")).body)
+			assert.Equal(t, "report 3", send(h, upload(t, "upload", "scan", "a.txt", "one")).body)
+			assert.Equal(t, "report 4", send(parsing(100, h), upload(t, "parsed", "scan", "a.txt", "one")).body)
+			assert.Equal(t, 429, send(h, newRequest(ctx, "/reports", "refused", "")).status, "its handler's writes were committed")
+			assert.Equal(t, "report", send(h, newRequest(ctx, "/reports", "gzip", "")).body)
+			assert.True(t, send(h, newRequest(ctx, "/reports", "br", "", "Accept-Encoding", "gzip, br")).replayed())
+			assert.Equal(t, 406, send(h, newRequest(ctx, "/reports", "br", "")).status)
 		}
 		assert.Zero(t, s.effects(t))
 	})
 }
 
 func TestAFormatOneClaimCanBeSettled(t *testing.T) {
-	onEachStore(t, func(t *testing.T, where place) {
-		s, ctx := restoreFormatOne(t, where).shop(t), t.Context()
-		send := func(body string) answer {
-			return call(s.wrapped(report, usual), order(ctx, "/f/a%2Fb/c", "claim", body))
+	onEachStore(t, func(t *testing.T, where location) {
+		s, ctx := restoreFormatOne(t, where).app(t), t.Context()
+		post := func(body string) response {
+			return send(s.wrapped(report, defaults), newRequest(ctx, "/f/a%2Fb/c", "claim", body))
 		}
-		assertProblem(t, send("body"), 500, "Outcome unknown")
-		unknown, err := s.external(usual).Unknown(ctx)
+		assertProblem(t, post("body"), 500, "Outcome unknown")
+		unknown, err := s.external(defaults).Unknown(ctx)
 		require.NoError(t, err)
 		require.Equal(t, []idempotency.Key{{Principal: "first", Method: "POST", Path: "/f/a/b/c", Value: "claim"}}, unknown)
-		require.NoError(t, s.external(usual).Settle(ctx, unknown[0], &idempotency.Response{Status: 200, Body: []byte("found")}))
-		assert.Equal(t, "found", send("body").body)
-		assert.Equal(t, 422, send("another").status)
+		require.NoError(t, s.external(defaults).Settle(ctx, unknown[0], &idempotency.Response{Status: 200, Body: []byte("found")}))
+		assert.Equal(t, "found", post("body").body)
+		assert.Equal(t, 422, post("another").status)
 	})
 }
 
@@ -104,7 +104,7 @@ func TestAFormatOneFloorKeepsItsValueAndGetsAKey(t *testing.T) {
 	t.Parallel()
 	where := restoreFormatOne(t, newDatabase(t))
 	assert.EqualValues(t, 7, update(t, where.locks(t), arbiter.Cursor{Scope: one}).Floor)
-	keys, err := where.shop(t).query(`SELECT count(*) FROM pg_index WHERE indrelid = 'tabonce_floor'::regclass AND indisprimary`)
+	keys, err := where.app(t).query(`SELECT count(*) FROM pg_index WHERE indrelid = 'tabonce_floor'::regclass AND indisprimary`)
 	require.NoError(t, err)
 	assert.Equal(t, 1, keys)
 }

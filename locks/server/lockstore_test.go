@@ -35,7 +35,7 @@ func entries(seqs ...int64) (list []arbiter.Entry) {
 func update(t *testing.T, store arbiter.Store, cursor arbiter.Cursor, writes ...arbiter.Write) (tail arbiter.Tail) {
 	t.Helper()
 	require.NoError(t, store.Update(t.Context(), []arbiter.Cursor{cursor}, func(now time.Time, tails []arbiter.Tail) []arbiter.Write {
-		assert.WithinDuration(t, time.Now(), now, patience)
+		assert.WithinDuration(t, time.Now(), now, timeout)
 		tail = tails[0]
 		return writes
 	}))
@@ -43,12 +43,12 @@ func update(t *testing.T, store arbiter.Store, cursor arbiter.Cursor, writes ...
 }
 
 func TestLogsAreKeptTrimmedAndDeleted(t *testing.T) {
-	onEachStore(t, func(t *testing.T, where place) {
+	onEachStore(t, func(t *testing.T, where location) {
 		store, start := where.locks(t), arbiter.Cursor{Scope: one}
 		assert.Equal(t, arbiter.Tail{Whole: true}, update(t, store, start,
-			arbiter.Write{Scope: one, Append: entries(1, 2), Weight: arbiter.Grant},
-			arbiter.Write{Scope: two, Append: entries(9), Weight: arbiter.Change}))
-		update(t, store, start, arbiter.Write{Scope: one, Append: entries(3), Trim: 2, Weight: arbiter.Change})
+			arbiter.Write{Scope: one, Append: entries(1, 2), Durability: arbiter.Synced},
+			arbiter.Write{Scope: two, Append: entries(9), Durability: arbiter.Written}))
+		update(t, store, start, arbiter.Write{Scope: one, Append: entries(3), Trim: 2, Durability: arbiter.Written})
 		require.NoError(t, store.Close())
 
 		store = where.locks(t)
@@ -62,27 +62,27 @@ func TestLogsAreKeptTrimmedAndDeleted(t *testing.T) {
 		assert.ElementsMatch(t, []arbiter.ScopeID{one, two}, idle(10, 5))
 		assert.Len(t, idle(10, 1), 1)
 		assert.Equal(t, arbiter.Tail{Whole: true, Entries: entries(2, 3)},
-			update(t, store, start, arbiter.Write{Scope: one, Trim: 7, Weight: arbiter.Change}))
+			update(t, store, start, arbiter.Write{Scope: one, Trim: 7, Durability: arbiter.Written}))
 		assert.Equal(t, arbiter.Tail{Whole: true, Floor: 7}, update(t, store, start))
 		assert.Equal(t, arbiter.Tail{Whole: true, Entries: entries(9)}, update(t, store, arbiter.Cursor{Scope: two}))
 	})
 }
 
 func TestFailedUpdateStoresNothing(t *testing.T) {
-	onEachStore(t, func(t *testing.T, where place) {
+	onEachStore(t, func(t *testing.T, where location) {
 		store := where.locks(t)
 		require.Error(t, store.Update(t.Context(), []arbiter.Cursor{{Scope: one}}, func(time.Time, []arbiter.Tail) []arbiter.Write {
-			return []arbiter.Write{{Scope: one, Append: entries(1, 2, 2), Weight: arbiter.Grant}}
+			return []arbiter.Write{{Scope: one, Append: entries(1, 2, 2), Durability: arbiter.Synced}}
 		}))
 		assert.Empty(t, update(t, store, arbiter.Cursor{Scope: one}).Entries)
 	})
 }
 
 func TestNewerFormatIsRefused(t *testing.T) {
-	onEachStore(t, func(t *testing.T, where place) {
+	onEachStore(t, func(t *testing.T, where location) {
 		require.NoError(t, where.locks(t).Close())
 		const upgrade = `UPDATE tabonce_formats SET version = 2 RETURNING version`
-		_, err := where.shop(t).query(upgrade)
+		_, err := where.app(t).query(upgrade)
 		require.NoError(t, err)
 		if !where.isPostgres() {
 			moved := t.TempDir() + "/locks.db" // a path that needs no escaping
@@ -96,23 +96,23 @@ func TestNewerFormatIsRefused(t *testing.T) {
 		}
 		_, err = where.openLocks(t.Context())
 		require.ErrorContains(t, err, "format 2")
-		_, err = where.openShop(t.Context())
+		_, err = where.openApp(t.Context())
 		require.ErrorContains(t, err, "format 2")
 	})
 }
 
 func TestBehaviour(t *testing.T) {
-	onEachStore(t, func(t *testing.T, where place) {
+	onEachStore(t, func(t *testing.T, where location) {
 		replicas := 1
 		if where.isPostgres() {
 			replicas = 3
 		}
-		behave(t, replicas, func() arbiter.Store { return where.locks(t) })
+		runSuite(t, replicas, func() arbiter.Store { return where.locks(t) })
 	})
 }
 
-// behave runs the behaviour suite with its tabs spread over replicas.
-func behave(t *testing.T, replicas int, open func() arbiter.Store) {
+// runSuite runs the behaviour suite with its tabs spread over replicas.
+func runSuite(t *testing.T, replicas int, open func() arbiter.Store) {
 	t.Helper()
 	var urls []string
 	for range replicas {
@@ -138,16 +138,16 @@ func behave(t *testing.T, replicas int, open func() arbiter.Store) {
 func TestReplicaReadsWhatOthersWrote(t *testing.T) {
 	t.Parallel()
 	store := newDatabase(t).locks(t)
-	update(t, store, arbiter.Cursor{Scope: one}, arbiter.Write{Scope: one, Append: entries(2, 4, 6), Weight: arbiter.Renewal})
+	update(t, store, arbiter.Cursor{Scope: one}, arbiter.Write{Scope: one, Append: entries(2, 4, 6), Durability: arbiter.Droppable})
 	assert.Equal(t, arbiter.Tail{Entries: entries(4, 6)}, update(t, store, arbiter.Cursor{Scope: one, Seq: 2}))
 	assert.Equal(t, arbiter.Tail{}, update(t, store, arbiter.Cursor{Scope: one, Seq: 6}))
 	assert.Equal(t, arbiter.Tail{Whole: true, Entries: entries(2, 4, 6)}, update(t, store, arbiter.Cursor{Scope: one, Seq: 5}))
 }
 
-func TestReplicasStartTogetherAndTakeTurnsOnANewScope(t *testing.T) {
+func TestReplicasStartTogetherAndUpdateANewScopeOneAtATime(t *testing.T) {
 	t.Parallel()
 	where := newDatabase(t) + "?default_transaction_isolation=serializable"
-	const replicas, turns = 4, 10
+	const replicas, cycles = 4, 10
 	var all sync.WaitGroup
 	for i := range replicas {
 		all.Go(func() {
@@ -157,7 +157,7 @@ func TestReplicasStartTogetherAndTakeTurnsOnANewScope(t *testing.T) {
 			}
 			defer store.Close()
 			scopes := []arbiter.ScopeID{one, two, one}[i%2:] // in either order
-			for range turns {
+			for range cycles {
 				assert.NoError(t, store.Update(t.Context(), []arbiter.Cursor{{Scope: scopes[0]}, {Scope: scopes[1]}},
 					func(_ time.Time, tails []arbiter.Tail) (writes []arbiter.Write) {
 						for n, tail := range tails {
@@ -169,13 +169,13 @@ func TestReplicasStartTogetherAndTakeTurnsOnANewScope(t *testing.T) {
 		})
 	}
 	all.Wait()
-	assert.Len(t, update(t, where.locks(t), arbiter.Cursor{Scope: two}).Entries, replicas*turns)
+	assert.Len(t, update(t, where.locks(t), arbiter.Cursor{Scope: two}).Entries, replicas*cycles)
 }
 
 func TestPostgresSettingsHoldWhateverTheDefaults(t *testing.T) {
 	t.Parallel()
 	where := newDatabase(t) + "?synchronous_commit=off&jit=on"
-	store, s := where.locks(t), where.shop(t)
+	store, s := where.locks(t), where.app(t)
 	admin, err := pgx.Connect(t.Context(), string(where))
 	require.NoError(t, err)
 	defer admin.Close(t.Context())
@@ -184,11 +184,11 @@ func TestPostgresSettingsHoldWhateverTheDefaults(t *testing.T) {
 		ALTER TABLE tabonce_records ADD CHECK (current_setting('synchronous_commit') = 'on'),
 			ADD CHECK (current_setting('tcp_keepalives_idle')::int BETWEEN 1 AND 60)`)
 	require.NoError(t, err)
-	assert.Equal(t, 201, call(s.atomic(report, usual), order(t.Context(), "/reports", "k", "")).status)
-	update(t, store, arbiter.Cursor{Scope: one}, arbiter.Write{Scope: one, Append: entries(1), Weight: arbiter.Grant})
+	assert.Equal(t, 201, send(s.atomic(report, defaults), newRequest(t.Context(), "/reports", "k", "")).status)
+	update(t, store, arbiter.Cursor{Scope: one}, arbiter.Write{Scope: one, Append: entries(1), Durability: arbiter.Synced})
 }
 
-func TestStalledReplicaLosesItsTurn(t *testing.T) {
+func TestStalledReplicaLosesItsLocks(t *testing.T) {
 	t.Parallel()
 	where := newDatabase(t)
 	stalled, other := where.locks(t), where.locks(t)
@@ -214,8 +214,8 @@ func TestHintsComeFromOthersAndSurviveALostConnection(t *testing.T) {
 	require.NoError(t, err)
 	receive(t, "the second LISTEN", missed)
 
-	update(t, watcher, arbiter.Cursor{Scope: one}, arbiter.Write{Scope: one, Append: entries(1), Weight: arbiter.Grant})
-	update(t, other, arbiter.Cursor{Scope: one}, arbiter.Write{Scope: one, Append: entries(2), Weight: arbiter.Renewal})
-	update(t, other, arbiter.Cursor{Scope: two}, arbiter.Write{Scope: two, Append: entries(1), Weight: arbiter.Change})
+	update(t, watcher, arbiter.Cursor{Scope: one}, arbiter.Write{Scope: one, Append: entries(1), Durability: arbiter.Synced})
+	update(t, other, arbiter.Cursor{Scope: one}, arbiter.Write{Scope: one, Append: entries(2), Durability: arbiter.Droppable})
+	update(t, other, arbiter.Cursor{Scope: two}, arbiter.Write{Scope: two, Append: entries(1), Durability: arbiter.Written})
 	assert.Equal(t, two, receive(t, "a hint", changed))
 }

@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	patience = 30 * time.Second
-	moment   = 10 * time.Millisecond
+	timeout      = 30 * time.Second
+	pollInterval = 10 * time.Millisecond
 )
 
 var pg *pgtest.Server
@@ -41,25 +41,25 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// A place is a folder for SQLite's files, or the URL of a PostgreSQL database.
-type place string
+// A location is a folder for SQLite's files, or the URL of a PostgreSQL database.
+type location string
 
-func (p place) isPostgres() bool        { return strings.HasPrefix(string(p), "postgres://") }
-func (p place) file(name string) string { return filepath.Join(string(p), name) }
+func (loc location) isPostgres() bool        { return strings.HasPrefix(string(loc), "postgres://") }
+func (loc location) file(name string) string { return filepath.Join(string(loc), name) }
 
-func newFolder(t *testing.T) place {
+func newFolder(t *testing.T) location {
 	t.Helper()
-	return place(filepath.Join(t.TempDir(), "données ?#%20"))
+	return location(filepath.Join(t.TempDir(), "données ?#%20"))
 }
 
-func newDatabase(t *testing.T) place {
+func newDatabase(t *testing.T) location {
 	t.Helper()
 	url, err := pg.NewDatabase(t.Context())
 	require.NoError(t, err)
-	return place(url)
+	return location(url)
 }
 
-func onEachStore(t *testing.T, test func(t *testing.T, where place)) {
+func onEachStore(t *testing.T, test func(t *testing.T, where location)) {
 	t.Helper()
 	t.Parallel()
 	t.Run("sqlite", func(t *testing.T) { t.Parallel(); test(t, newFolder(t)) })
@@ -71,16 +71,16 @@ type lockStore interface {
 	Close() error
 }
 
-func (p place) openLocks(ctx context.Context) (lockStore, error) {
-	if p.isPostgres() {
-		return postgres.OpenLocks(ctx, string(p), postgres.LocksOptions{})
+func (loc location) openLocks(ctx context.Context) (lockStore, error) {
+	if loc.isPostgres() {
+		return postgres.OpenLocks(ctx, string(loc), postgres.LocksOptions{})
 	}
-	return sqlite.OpenLocks(p.file("locks.db"))
+	return sqlite.OpenLocks(loc.file("locks.db"))
 }
 
-func (p place) locks(t *testing.T) lockStore {
+func (loc location) locks(t *testing.T) lockStore {
 	t.Helper()
-	store, err := p.openLocks(t.Context())
+	store, err := loc.openLocks(t.Context())
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = store.Close() })
 	return store
@@ -91,7 +91,7 @@ func receive[T any](t *testing.T, what string, from <-chan T) T {
 	select {
 	case value := <-from:
 		return value
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		require.FailNow(t, "timed out waiting for "+what)
 		panic("unreachable")
 	}

@@ -24,9 +24,9 @@ import (
 )
 
 // exec runs statements in a PostgreSQL database.
-func (p place) exec(t *testing.T, sql string) {
+func (loc location) exec(t *testing.T, sql string) {
 	t.Helper()
-	conn, err := pgx.Connect(t.Context(), string(p))
+	conn, err := pgx.Connect(t.Context(), string(loc))
 	require.NoError(t, err)
 	defer conn.Close(t.Context())
 	_, err = conn.Exec(t.Context(), sql)
@@ -44,19 +44,19 @@ func documented(t *testing.T, words string) string {
 }
 
 // as makes a role, runs grants with its name for "app", and returns the database as that role sees it.
-func (p place) as(t *testing.T, grants string) place {
+func (loc location) as(t *testing.T, grants string) location {
 	t.Helper()
 	role := "app_" + strings.ToLower(rand.Text())
-	p.exec(t, "CREATE ROLE "+role+" LOGIN; REVOKE CREATE ON SCHEMA public FROM PUBLIC; "+strings.ReplaceAll(grants, "TO app", "TO "+role))
-	return place(strings.Replace(string(p), "tabonce@", role+"@", 1))
+	loc.exec(t, "CREATE ROLE "+role+" LOGIN; REVOKE CREATE ON SCHEMA public FROM PUBLIC; "+strings.ReplaceAll(grants, "TO app", "TO "+role))
+	return location(strings.Replace(string(loc), "tabonce@", role+"@", 1))
 }
 
 // useLog writes a log and deletes it, as a last goodbye does.
 func useLog(t *testing.T, store arbiter.Store, seq int64) {
 	t.Helper()
 	start := arbiter.Cursor{Scope: two}
-	update(t, store, start, arbiter.Write{Scope: two, Append: entries(seq), Weight: arbiter.Grant})
-	update(t, store, start, arbiter.Write{Scope: two, Trim: seq + 1, Weight: arbiter.Change})
+	update(t, store, start, arbiter.Write{Scope: two, Append: entries(seq), Durability: arbiter.Synced})
+	update(t, store, start, arbiter.Write{Scope: two, Trim: seq + 1, Durability: arbiter.Written})
 	assert.Equal(t, arbiter.Tail{Whole: true, Floor: seq + 1}, update(t, store, start))
 }
 
@@ -64,10 +64,10 @@ const publish = `CREATE PUBLICATION everything FOR ALL TABLES`
 
 func TestEveryTableWorksInAPublication(t *testing.T) {
 	t.Parallel()
-	for name, prepare := range map[string]func(*testing.T, place) place{
-		"new tables":      func(_ *testing.T, where place) place { return where },
+	for name, prepare := range map[string]func(*testing.T, location) location{
+		"new tables":      func(_ *testing.T, where location) location { return where },
 		"format 1 tables": restoreFormatOne,
-		"an owner without CREATE": func(t *testing.T, where place) place {
+		"an owner without CREATE": func(t *testing.T, where location) location {
 			return restoreFormatOne(t, where).as(t, documented(t, "GRANT")+"ALTER TABLE tabonce_floor OWNER TO app")
 		},
 	} {
@@ -77,9 +77,9 @@ func TestEveryTableWorksInAPublication(t *testing.T) {
 			direct.exec(t, publish)
 			useLog(t, where.locks(t), 100)
 			useLog(t, where.locks(t), 200)
-			h := direct.shop(t).wrapped(report, usual)
-			call(h, order(t.Context(), "/charge", "k", ""))
-			assert.True(t, call(h, order(t.Context(), "/charge", "k", "")).replayed())
+			h := direct.app(t).wrapped(report, defaults)
+			send(h, newRequest(t.Context(), "/charge", "k", ""))
+			assert.True(t, send(h, newRequest(t.Context(), "/charge", "k", "")).replayed())
 		})
 	}
 }
@@ -90,22 +90,22 @@ func TestARoleThatMayNotCreateUsesExistingTables(t *testing.T) {
 	_, err := fresh.as(t, "").openLocks(t.Context())
 	require.ErrorContains(t, err, "permission denied for schema")
 	fresh.locks(t)
-	fresh.shop(t)
+	fresh.app(t)
 
-	for _, owners := range []place{fresh, restoreFormatOne(t, newDatabase(t))} {
+	for _, owners := range []location{fresh, restoreFormatOne(t, newDatabase(t))} {
 		where := owners.as(t, documented(t, "GRANT"))
 		useLog(t, where.locks(t), 100)
 		store, err := postgres.OpenRecords(t.Context(), string(where))
 		require.NoError(t, err)
-		h := newShop(store, store, nil, func(postgres.Tx) statement { return nil }).wrapped(compressing, usual)
-		call(h, order(t.Context(), "/charge", "k", ""))
-		assert.True(t, call(h, order(t.Context(), "/charge", "k", "")).replayed())
+		h := newApp(store, store, nil, func(postgres.Tx) statement { return nil }).wrapped(compressing, defaults)
+		send(h, newRequest(t.Context(), "/charge", "k", ""))
+		assert.True(t, send(h, newRequest(t.Context(), "/charge", "k", "")).replayed())
 		require.NoError(t, store.Close())
 	}
 }
 
 // behindPooler gives a new database's URL through PgBouncer, and its direct one.
-func behindPooler(t *testing.T) (pooled, direct place) {
+func behindPooler(t *testing.T) (pooled, direct location) {
 	t.Helper()
 	pooler, err := pg.StartPooler(t.Context(), t.Output())
 	require.NoError(t, err)
@@ -113,7 +113,7 @@ func behindPooler(t *testing.T) (pooled, direct place) {
 	direct = newDatabase(t)
 	through, err := pooler.URL(string(direct))
 	require.NoError(t, err)
-	return place(through), direct
+	return location(through), direct
 }
 
 func TestReplicasWorkBehindPgBouncer(t *testing.T) {
@@ -121,10 +121,10 @@ func TestReplicasWorkBehindPgBouncer(t *testing.T) {
 	example, err := url.Parse(documented(t, "pgbouncer"))
 	require.NoError(t, err)
 	where, direct := behindPooler(t)
-	where += place("?" + example.RawQuery)
+	where += location("?" + example.RawQuery)
 
 	t.Run("locks", func(t *testing.T) {
-		behave(t, 2, func() arbiter.Store {
+		runSuite(t, 2, func() arbiter.Store {
 			store, err := postgres.OpenLocks(t.Context(), string(where), postgres.LocksOptions{ListenURL: string(direct)})
 			require.NoError(t, err)
 			t.Cleanup(func() { _ = store.Close() })
@@ -132,14 +132,14 @@ func TestReplicasWorkBehindPgBouncer(t *testing.T) {
 		})
 	})
 	t.Run("records", func(t *testing.T) {
-		shops := []*shop{where.shop(t), where.shop(t)}
+		shops := []*testApp{where.app(t), where.app(t)}
 		var all sync.WaitGroup
 		for range 10 {
 			all.Go(func() {
 				key := rand.Text()
 				for i, s := range shops {
-					assert.Equal(t, i > 0, call(s.atomic(report, usual), order(t.Context(), "/reports", key, "")).replayed())
-					assert.Equal(t, i > 0, call(s.wrapped(report, usual), order(t.Context(), "/charge", key, "")).replayed())
+					assert.Equal(t, i > 0, send(s.atomic(report, defaults), newRequest(t.Context(), "/reports", key, "")).replayed())
+					assert.Equal(t, i > 0, send(s.wrapped(report, defaults), newRequest(t.Context(), "/charge", key, "")).replayed())
 				}
 			})
 		}
@@ -164,11 +164,11 @@ func TestNobodyReadsACommitThatWaitsForAStandby(t *testing.T) {
 	t.Cleanup(func() { _ = primary.Close() })
 	database, err := primary.NewDatabase(t.Context())
 	require.NoError(t, err)
-	where := place(database)
-	require.NoError(t, errors.Join(where.shop(t).Close(), where.locks(t).Close()))
+	where := location(database)
+	require.NoError(t, errors.Join(where.app(t).Close(), where.locks(t).Close()))
 	where.exec(t, `ALTER SYSTEM SET synchronous_standby_names = 'absent'`)
 	require.NoError(t, primary.Crash(t.Context())) // a reload would take effect at no known time
-	s, replica, store := where.shop(t), where.shop(t), where.locks(t)
+	s, replica, store := where.app(t), where.app(t), where.locks(t)
 	count := func(rows string) int {
 		n, err := s.query(`SELECT count(*) FROM ` + rows)
 		assert.NoError(t, err)
@@ -177,24 +177,24 @@ func TestNobodyReadsACommitThatWaitsForAStandby(t *testing.T) {
 	const waiting = `pg_stat_activity WHERE wait_event = 'SyncRep'`
 
 	ctx, hangUp := context.WithCancel(t.Context())
-	answers, updated := make(chan answer, 1), make(chan error, 1)
-	go func() { answers <- call(s.atomic(report, usual), order(ctx, "/reports", "k", "")) }()
+	answers, updated := make(chan response, 1), make(chan error, 1)
+	go func() { answers <- send(s.atomic(report, defaults), newRequest(ctx, "/reports", "k", "")) }()
 	go func() {
 		updated <- store.Update(ctx, []arbiter.Cursor{{Scope: one}}, func(time.Time, []arbiter.Tail) []arbiter.Write {
-			return []arbiter.Write{{Scope: one, Append: entries(1), Weight: arbiter.Grant}}
+			return []arbiter.Write{{Scope: one, Append: entries(1), Durability: arbiter.Synced}}
 		})
 	}()
-	require.Eventually(t, func() bool { return count(waiting) == 2 }, patience, moment)
+	require.Eventually(t, func() bool { return count(waiting) == 2 }, timeout, pollInterval)
 	hangUp()
 	require.ErrorIs(t, receive(t, "the arbiter to go on", updated), context.Canceled)
 	// This takes seconds, in which any request to cancel has arrived.
 	assert.ErrorContains(t, store.Close(), "waits for a standby")
 	assert.Zero(t, count(`tabonce_log`))
-	assert.Equal(t, 409, call(replica.atomic(report, usual), order(t.Context(), "/reports", "k", "")).status)
+	assert.Equal(t, 409, send(replica.atomic(report, defaults), newRequest(t.Context(), "/reports", "k", "")).status)
 
 	where.exec(t, `ALTER SYSTEM RESET synchronous_standby_names`)
 	where.exec(t, `SELECT pg_reload_conf()`)
 	assert.Equal(t, "report 1", receive(t, "the commit", answers).body)
-	assert.True(t, call(replica.atomic(report, usual), order(t.Context(), "/reports", "k", "")).replayed())
+	assert.True(t, send(replica.atomic(report, defaults), newRequest(t.Context(), "/reports", "k", "")).replayed())
 	assert.Equal(t, entries(1), update(t, where.locks(t), arbiter.Cursor{Scope: one}).Entries)
 }

@@ -38,9 +38,9 @@ func serve(where string) {
 	log.SetOutput(os.Stderr)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	store, err := place(where).openLocks(ctx)
+	store, err := location(where).openLocks(ctx)
 	must(err)
-	shop, err := place(where).openShop(ctx)
+	app, err := location(where).openApp(ctx)
 	must(err)
 	a, err := arbiter.New(store, arbiter.Config{Lease: lease})
 	must(err)
@@ -51,14 +51,14 @@ func serve(where string) {
 			select {}
 		}
 	}
-	fragile := func(w http.ResponseWriter, r *http.Request, query statement) {
+	mayDie := func(w http.ResponseWriter, r *http.Request, query statement) {
 		report(w, r, query)
 		dieAt(r, "in the handler")
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/ws", a)
-	mux.Handle("/reports", shop.atomic(fragile, usual))
-	mux.Handle("/charge", shop.wrapped(fragile, idempotency.Options{ClaimTimeout: time.Second}))
+	mux.Handle("/reports", app.atomic(mayDie, defaults))
+	mux.Handle("/charge", app.wrapped(mayDie, idempotency.Options{ClaimTimeout: time.Second}))
 	mux.HandleFunc("/disk", func(_ http.ResponseWriter, r *http.Request) {
 		var limit syscall.Rlimit
 		must(syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
@@ -69,7 +69,7 @@ func serve(where string) {
 	})
 	listener, err := net.FileListener(os.NewFile(3, "listener"))
 	must(err)
-	server := &http.Server{ReadHeaderTimeout: patience, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := &http.Server{ReadHeaderTimeout: timeout, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		mux.ServeHTTP(w, r)
 		dieAt(r, "after the commit")
 	})}
@@ -83,12 +83,12 @@ func serve(where string) {
 // A process is a server that keeps its address across restarts.
 type process struct {
 	t       *testing.T
-	where   place
+	where   location
 	address string
 	cmd     *exec.Cmd
 }
 
-func startProcess(t *testing.T, where place) *process {
+func startProcess(t *testing.T, where location) *process {
 	t.Helper()
 	p := &process{t: t, where: where, address: "127.0.0.1:0"}
 	p.start()
@@ -127,14 +127,14 @@ func (p *process) restart(signal syscall.Signal) {
 }
 
 // post gives status zero if the server died.
-func (p *process) post(path, key string, headers ...string) answer {
-	r := order(p.t.Context(), "http://"+p.address+path, key, "", headers...)
+func (p *process) post(path, key string, headers ...string) response {
+	r := newRequest(p.t.Context(), "http://"+p.address+path, key, "", headers...)
 	r.RequestURI, r.Close = "", true
-	response, err := http.DefaultClient.Do(r)
+	resp, err := http.DefaultClient.Do(r)
 	if err != nil {
-		return answer{}
+		return response{}
 	}
-	defer response.Body.Close()
-	body, _ := io.ReadAll(response.Body)
-	return answer{response.StatusCode, string(body), response.Header}
+	defer resp.Body.Close()
+	body, _ := io.ReadAll(resp.Body)
+	return response{resp.StatusCode, string(body), resp.Header}
 }

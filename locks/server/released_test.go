@@ -26,7 +26,7 @@ import (
 	"github.com/tabonce/tabonce/locks/server/idempotency"
 )
 
-// releasedContents is what the first release put in a store. testdata/released/write.sh had it do so.
+// releasedContents is what the first release put in a store, when run by testdata/released/write.sh.
 type releasedContents struct {
 	Scopes []struct {
 		Name string
@@ -42,9 +42,9 @@ type releasedContents struct {
 	}
 }
 
-func onEachReleasedStore(t *testing.T, test func(t *testing.T, where place, contents releasedContents)) {
+func onEachReleasedStore(t *testing.T, test func(t *testing.T, where location, contents releasedContents)) {
 	t.Helper()
-	onEachStore(t, func(t *testing.T, where place) {
+	onEachStore(t, func(t *testing.T, where location) {
 		read := func(name string) []byte {
 			data, err := os.ReadFile(filepath.Join("testdata/released", name))
 			require.NoError(t, err)
@@ -76,8 +76,8 @@ type releasedTab struct {
 	Resume []byte
 	Tokens map[uint64]uint64
 
-	conn  *websocket.Conn
-	heard []byte
+	conn     *websocket.Conn
+	received []byte
 }
 
 const (
@@ -103,12 +103,12 @@ func (tab *releasedTab) send(t *testing.T, frame ...byte) {
 
 func (tab *releasedTab) expect(t *testing.T, what string, message ...byte) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	defer cancel()
-	for !bytes.Contains(tab.heard, message) {
+	for !bytes.Contains(tab.received, message) {
 		_, frame, err := tab.conn.Read(ctx)
 		require.NoError(t, err, "waiting for %s", what)
-		tab.heard = append(tab.heard, frame...)
+		tab.received = append(tab.received, frame...)
 	}
 }
 
@@ -120,7 +120,7 @@ func describe(requests []locks.Info) (lines []string) {
 }
 
 func TestReleasedLockStoreOpensWhole(t *testing.T) {
-	onEachReleasedStore(t, func(t *testing.T, where place, contents releasedContents) {
+	onEachReleasedStore(t, func(t *testing.T, where location, contents releasedContents) {
 		const century = 100 * 365 * 24 * time.Hour // the stores only get older
 		a, err := arbiter.New(where.locks(t), arbiter.Config{Lease: time.Hour, Retention: century})
 		require.NoError(t, err)
@@ -131,12 +131,12 @@ func TestReleasedLockStoreOpensWhole(t *testing.T) {
 			t.Run(scope.Name, func(t *testing.T) {
 				client := remote.New(remote.Config{Transport: remote.WebSocket{URL: server.URL, Scope: scope.Name}})
 				defer client.Close()
-				newcomer := tab{Manager: locks.New(client)}
-				snapshot, err := newcomer.Query(t.Context())
+				newTab := tab{Manager: locks.New(client)}
+				snapshot, err := newTab.Query(t.Context())
 				require.NoError(t, err)
 				require.ElementsMatch(t, []string{"holder exclusive contended", "thief exclusive stolen", "holder shared 共有", "waiter shared 共有"}, describe(snapshot.Held))
 				require.Equal(t, []string{"waiter exclusive contended", "thief shared contended"}, describe(snapshot.Pending))
-				_, events := newcomer.ask("contended")
+				_, events := newTab.ask("contended")
 
 				var lastToken uint64
 				for name, tab := range scope.Tabs {
@@ -152,39 +152,39 @@ func TestReleasedLockStoreOpensWhole(t *testing.T) {
 				}
 
 				scope.Tabs["holder"].send(t, v1Goodbye)
-				scope.Tabs["waiter"].expect(t, "the first waiter's turn", v1Granted, 1)
+				scope.Tabs["waiter"].expect(t, "the first waiter's grant", v1Granted, 1)
 				scope.Tabs["waiter"].send(t, v1Goodbye)
-				scope.Tabs["thief"].expect(t, "the second waiter's turn", v1Granted, 2)
+				scope.Tabs["thief"].expect(t, "the second waiter's grant", v1Granted, 2)
 				assert.Empty(t, events)
 				scope.Tabs["thief"].send(t, v1Goodbye)
-				assert.Greater(t, receive(t, "the newcomer's turn", events).Token, lastToken)
+				assert.Greater(t, receive(t, "the new tab's grant", events).Token, lastToken)
 			})
 		}
 	})
 }
 
 func TestReleasedRecordsOpenWhole(t *testing.T) {
-	onEachReleasedStore(t, func(t *testing.T, where place, contents releasedContents) {
-		s := where.shop(t)
+	onEachReleasedStore(t, func(t *testing.T, where location, contents releasedContents) {
+		s := where.app(t)
 		for _, e := range contents.Exchanges {
 			t.Run(e.Key, func(t *testing.T) {
-				h := s.atomic(report, usual)
+				h := s.atomic(report, defaults)
 				if e.External {
-					h = s.wrapped(report, usual)
+					h = s.wrapped(report, defaults)
 				}
-				got := call(h, order(t.Context(), e.URL, e.Key, e.Body, "Content-Type", e.Type))
+				got := send(h, newRequest(t.Context(), e.URL, e.Key, e.Body, "Content-Type", e.Type))
 				if e.Status == 0 {
 					assertProblem(t, got, 500, "Outcome unknown")
 					return
 				}
 				e.Header.Set("Idempotent-Replayed", "true")
-				assert.Equal(t, answer{e.Status, e.Answer, e.Header}, got)
-				assert.Equal(t, 422, call(h, order(t.Context(), e.URL, e.Key, "another body")).status)
+				assert.Equal(t, response{e.Status, e.Answer, e.Header}, got)
+				assert.Equal(t, 422, send(h, newRequest(t.Context(), e.URL, e.Key, "another body")).status)
 			})
 		}
 		assert.Zero(t, s.effects(t))
 
-		guard := s.external(usual)
+		guard := s.external(defaults)
 		unknown, err := guard.Unknown(t.Context())
 		require.NoError(t, err)
 		require.Equal(t, []idempotency.Key{{Principal: "first", Method: "POST", Path: "/mail", Value: "interrupted"}}, unknown)

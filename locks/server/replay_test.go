@@ -39,47 +39,47 @@ func compressing(w http.ResponseWriter, r *http.Request, _ statement) {
 }
 
 func TestAReplayIsInAnEncodingThatItsClientAccepts(t *testing.T) {
-	inEachForm(t, func(t *testing.T, _ *shop, guard func(handler, idempotency.Options) http.Handler) {
-		h := guard(compressing, usual)
-		send := func(key, offer string) answer {
-			return call(h, order(t.Context(), "/reports", key, "", "Accept-Encoding", offer))
+	inEachForm(t, func(t *testing.T, _ *testApp, guard func(handler, idempotency.Options) http.Handler) {
+		h := guard(compressing, defaults)
+		post := func(key, offer string) response {
+			return send(h, newRequest(t.Context(), "/reports", key, "", "Accept-Encoding", offer))
 		}
-		first := send("k", "gzip, deflate, br, zstd")
+		first := post("k", "gzip, deflate, br, zstd")
 		require.Equal(t, "gzip", first.header.Get("Content-Encoding"))
 		for _, offer := range []string{"gzip", "br, GZIP;q=0.5", "*"} {
-			assert.Equal(t, first.body, send("k", offer).body, offer)
+			assert.Equal(t, first.body, post("k", offer).body, offer)
 		}
 		for _, offer := range []string{"", "identity", "br", "*, gzip;q=0"} {
-			got := send("k", offer)
+			got := post("k", offer)
 			got.header.Del("Content-Type") // sniffed
-			assert.Equal(t, answer{200, "report", http.Header{"Idempotent-Replayed": {"true"}}}, got, offer)
+			assert.Equal(t, response{200, "report", http.Header{"Idempotent-Replayed": {"true"}}}, got, offer)
 		}
-		send("no gzip", "br")
-		assert.Equal(t, "report", send("no gzip", "").body)
+		post("no gzip", "br")
+		assert.Equal(t, "report", post("no gzip", "").body)
 	})
 }
 
 func TestAReplayThatItsClientCannotReadIsRefused(t *testing.T) {
-	inEachForm(t, func(t *testing.T, s *shop, guard func(handler, idempotency.Options) http.Handler) {
+	inEachForm(t, func(t *testing.T, s *testApp, guard func(handler, idempotency.Options) http.Handler) {
 		h := guard(func(w http.ResponseWriter, r *http.Request, query statement) {
 			w.Header().Set("Content-Type", "application/report+xml; charset=utf-8")
 			w.Header().Set("Content-Encoding", "zstd")
 			report(w, r, query)
-		}, usual)
-		send := func(key, accept, encoding string) answer {
-			return call(h, order(t.Context(), "/reports", key, "", "Accept", accept, "Accept-Encoding", encoding))
+		}, defaults)
+		post := func(key, accept, encoding string) response {
+			return send(h, newRequest(t.Context(), "/reports", key, "", "Accept", accept, "Accept-Encoding", encoding))
 		}
-		send("k", "application/report+xml", "zstd")
+		post("k", "application/report+xml", "zstd")
 		for _, accept := range []string{"", "*/*", "application/*", "application/xml", "text/html, Application/Report+XML;q=0.1"} {
-			assert.True(t, send("k", accept, "zstd").replayed(), accept)
+			assert.True(t, post("k", accept, "zstd").replayed(), accept)
 		}
 		for _, accept := range []string{"application/json", "text/*", "application/report+xml;q=0, */*"} {
-			assertProblem(t, send("k", accept, "zstd"), 406, "status 201 and the Content-Type application/report+xml")
+			assertProblem(t, post("k", accept, "zstd"), 406, "status 201 and the Content-Type application/report+xml")
 		}
-		assertProblem(t, send("k", "*/*", "gzip"), 406, "Content-Encoding zstd")
+		assertProblem(t, post("k", "*/*", "gzip"), 406, "Content-Encoding zstd")
 		assert.Equal(t, 1, s.effects(t))
 
-		send("ignored", "application/json", "")
-		assert.True(t, send("ignored", "application/json", "").replayed(), "the handler pays these headers no heed")
+		post("ignored", "application/json", "")
+		assert.True(t, post("ignored", "application/json", "").replayed(), "the handler ignores these headers")
 	})
 }

@@ -44,7 +44,7 @@ func openTab(t *testing.T, servers ...*process) tab {
 	return tab{locks.New(client), b}
 }
 
-// ask makes a plain request, which like JavaScript's takes no notice of doubts.
+// ask makes a request and ignores its Doubted events, as a plain request from JavaScript does.
 func (tab tab) ask(name string) (locks.Ticket, <-chan locks.Event) {
 	events := make(chan locks.Event, 3)
 	return tab.Backend().Enqueue(locks.Ask{Name: name}, func(e locks.Event) {
@@ -54,46 +54,46 @@ func (tab tab) ask(name string) (locks.Ticket, <-chan locks.Event) {
 	}), events
 }
 
-// A standoff is one tab holding a lock while another waits for it.
-type standoff struct {
+// A contention is one tab holding a lock while another waits for it.
+type contention struct {
 	ticket         locks.Ticket
 	token          uint64
 	holder, waiter <-chan locks.Event
 }
 
-func newStandoff(t *testing.T, holder, waiter tab) (s standoff) {
+func newContention(t *testing.T, holder, waiter tab) (c contention) {
 	t.Helper()
-	s.ticket, s.holder = holder.ask("held")
-	s.token = receive(t, "the grant", s.holder).Token
-	_, s.waiter = waiter.ask("held")
+	c.ticket, c.holder = holder.ask("held")
+	c.token = receive(t, "the grant", c.holder).Token
+	_, c.waiter = waiter.ask("held")
 	snapshot, err := waiter.Query(t.Context())
 	require.NoError(t, err)
 	require.Len(t, snapshot.Pending, 1)
-	return s
+	return c
 }
 
-// end checks that it stands for longer than a lease, and then that it resolves.
-func (s standoff) end(t *testing.T) {
+// end checks that the holder keeps the lock for longer than a lease, and that the waiter then gets it.
+func (c contention) end(t *testing.T) {
 	t.Helper()
 	select {
-	case e := <-s.holder:
+	case e := <-c.holder:
 		require.FailNow(t, "the holder lost its lock", "%+v", e)
-	case e := <-s.waiter:
+	case e := <-c.waiter:
 		require.FailNow(t, "the waiter did not wait", "%+v", e)
 	case <-time.After(lease * 3 / 2):
 	}
-	s.ticket.Release()
-	assert.Equal(t, locks.Released, receive(t, "the release", s.holder).Type)
-	assert.Greater(t, receive(t, "the waiter's grant", s.waiter).Token, s.token)
+	c.ticket.Release()
+	assert.Equal(t, locks.Released, receive(t, "the release", c.holder).Type)
+	assert.Greater(t, receive(t, "the waiter's grant", c.waiter).Token, c.token)
 }
 
 func nothing(context.Context, locks.Lock) error { return nil }
 
 func TestRestartLosesNoHoldAndStallsNoFreeName(t *testing.T) {
-	onEachStore(t, func(t *testing.T, where place) {
+	onEachStore(t, func(t *testing.T, where location) {
 		server := startProcess(t, where)
 		holder := openTab(t, server)
-		s := newStandoff(t, holder, openTab(t, server))
+		s := newContention(t, holder, openTab(t, server))
 		for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 			require.NoError(t, holder.Request(t.Context(), "free", locks.Options{}, nothing))
 			server.restart(signal)
@@ -118,7 +118,7 @@ func TestFullDiskAcknowledgesNothingAndRecovers(t *testing.T) {
 	t.Parallel()
 	server := startProcess(t, newFolder(t))
 	other := openTab(t, server)
-	s := newStandoff(t, openTab(t, server), other)
+	s := newContention(t, openTab(t, server), other)
 	server.post("/disk?full", "")
 	assert.GreaterOrEqual(t, server.post("/reports", "k").status, 500)
 	assert.Equal(t, 503, server.post("/charge", "k").status)
@@ -131,22 +131,22 @@ func TestFullDiskAcknowledgesNothingAndRecovers(t *testing.T) {
 }
 
 func TestKilledServerMakesOneReport(t *testing.T) {
-	onEachStore(t, func(t *testing.T, where place) {
+	onEachStore(t, func(t *testing.T, where location) {
 		server := startProcess(t, where)
-		retry := func(path, step string) (got answer) {
+		retry := func(path, step string) (got response) {
 			require.Zero(t, server.post(path, step, "Die", step).status)
 			server.restart(syscall.SIGKILL)
 			require.Eventually(t, func() bool {
 				got = server.post(path, step)
 				return got.status != 409
-			}, patience, moment)
+			}, timeout, pollInterval)
 			return got
 		}
 		afresh, replay := retry("/reports", "in the handler"), retry("/reports", "after the commit")
 		assert.Equal(t, []any{"report 1", false, "report 2", true}, []any{afresh.body, afresh.replayed(), replay.body, replay.replayed()})
 		assertProblem(t, retry("/charge", "in the handler"), 500, "Outcome unknown")
 		assert.Equal(t, "report 4", retry("/charge", "after the commit").body)
-		assert.Equal(t, 4, where.shop(t).effects(t))
+		assert.Equal(t, 4, where.app(t).effects(t))
 	})
 }
 
@@ -160,7 +160,7 @@ func TestOneKeySentToAllReplicasMakesOneReport(t *testing.T) {
 			all.Go(func() { assert.Contains(t, []int{201, 409}, servers[n%3].post(path, "k").status) })
 		}
 		all.Wait()
-		assert.Equal(t, i+1, where.shop(t).effects(t))
+		assert.Equal(t, i+1, where.app(t).effects(t))
 	}
 }
 
@@ -169,9 +169,9 @@ func TestThreeReplicasStayExclusiveThroughFailures(t *testing.T) {
 	where := newDatabase(t)
 	a, b, c := startProcess(t, where), startProcess(t, where), startProcess(t, where)
 	holder := openTab(t, a, b, c)
-	s := newStandoff(t, holder, openTab(t, b, c, a))
+	s := newContention(t, holder, openTab(t, b, c, a))
 
-	var turns, inside atomic.Int64
+	var cycles, inside atomic.Int64
 	var lastToken atomic.Uint64
 	ctx, stop := context.WithCancel(t.Context())
 	var contenders sync.WaitGroup
@@ -183,9 +183,9 @@ func TestThreeReplicasStayExclusiveThroughFailures(t *testing.T) {
 				_ = tab.Request(ctx, "contended", locks.Options{}, func(_ context.Context, lock locks.Lock) error {
 					assert.EqualValues(t, 1, inside.Add(1), "two tabs hold the lock")
 					assert.Less(t, lastToken.Swap(lock.Token), lock.Token)
-					time.Sleep(moment)
+					time.Sleep(pollInterval)
 					inside.Add(-1)
-					turns.Add(1)
+					cycles.Add(1)
 					return nil
 				})
 			}
@@ -195,8 +195,8 @@ func TestThreeReplicasStayExclusiveThroughFailures(t *testing.T) {
 	survive := func(fault func()) {
 		dials := holder.dials.Load()
 		fault()
-		from := turns.Load()
-		require.Eventually(t, func() bool { return holder.dials.Load() > dials && turns.Load() > from+20 }, patience, moment)
+		from := cycles.Load()
+		require.Eventually(t, func() bool { return holder.dials.Load() > dials && cycles.Load() > from+20 }, timeout, pollInterval)
 	}
 	survive(func() { a.stop(syscall.SIGKILL) })
 	a.start()

@@ -32,7 +32,7 @@ func (s *Settings) Define(flags *flag.FlagSet) {
 	flags.StringVar(&s.Data, "data", ".tabonce", "the `folder` for what is kept between runs")
 	flags.StringVar(&s.Postgres, "postgres", "", "the `URL` of a PostgreSQL database to use in place of SQLite")
 	flags.StringVar(&s.PostgresListen, "postgres-listen", "", "a direct `URL` for LISTEN, if -postgres leads to a pooler")
-	flags.DurationVar(&s.Arbiter.Lease, "lease", 10*time.Second, "how long a tab that is cut off keeps its locks")
+	flags.DurationVar(&s.Arbiter.Lease, "lease", 10*time.Second, "how long a client with no lifeline keeps its locks while it is cut off")
 	flags.Var((*cli.List)(&s.Arbiter.Origins), "origins", "other `origins` whose pages may use the arbiter, such as https://app.example.com")
 }
 
@@ -41,8 +41,8 @@ type Service struct {
 	*http.ServeMux
 	Arbiter *arbiter.Arbiter
 
-	store     io.Closer
-	withdrawn atomic.Bool
+	store    io.Closer
+	draining atomic.Bool
 }
 
 type store interface {
@@ -85,17 +85,17 @@ func (s *Service) health(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
 	defer cancel()
 	w.Header().Set("Cache-Control", "no-store")
-	if s.withdrawn.Load() || s.Arbiter.Ready(ctx) != nil {
+	if s.draining.Load() || s.Arbiter.Ready(ctx) != nil {
 		http.Error(w, "not ready", http.StatusServiceUnavailable) // the cause is in the log, not for the public
 		return
 	}
 	fmt.Fprintln(w, "ok")
 }
 
-// Withdraw makes /healthz fail from now on, while all else is still served.
-func (s *Service) Withdraw() { s.withdrawn.Store(true) }
+// SetDraining makes /healthz fail from now on, while all else is still served.
+func (s *Service) SetDraining() { s.draining.Store(true) }
 
-// Close sends the tabs away to reconnect, and closes the store.
+// Close asks the tabs to reconnect, and closes the store.
 func (s *Service) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()

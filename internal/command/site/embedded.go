@@ -10,7 +10,7 @@ import (
 	"github.com/tabonce/tabonce/assets"
 )
 
-// Apart, so that a command without the demo is linked without its files.
+// These are two variables, so that a command without the demo is linked without its files.
 var (
 	//go:embed built/library
 	library embed.FS

@@ -40,7 +40,7 @@ func Start(ctx context.Context) (*Server, error) {
 	if s.dir, err = os.MkdirTemp("", "tabonce-pg"); err != nil {
 		return nil, err
 	}
-	err = s.disown()
+	err = s.runAsNobodyIfRoot()
 	if err == nil {
 		err = s.run(ctx, "initdb", "--no-sync", "--auth=trust", "--username=tabonce", "--encoding=UTF8", "--locale=C")
 	}
@@ -61,7 +61,7 @@ func freePort(ctx context.Context) (int, error) {
 	return listener.Addr().(*net.TCPAddr).Port, listener.Close() //nolint:forcetypeassert // the network is tcp
 }
 
-func (s *Server) disown() error {
+func (s *Server) runAsNobodyIfRoot() error {
 	if os.Geteuid() != 0 {
 		return nil
 	}

@@ -70,7 +70,7 @@ func (c *Codec) String(v *string) {
 	}
 }
 
-// Slice is String for bytes. What it reads is part of the input, and no copy.
+// Slice is String for bytes. What it reads shares memory with the input.
 func (c *Codec) Slice(v *[]byte) {
 	n := uint64(len(*v))
 	c.Uint(&n)

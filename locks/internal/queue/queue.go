@@ -9,13 +9,13 @@ import (
 	"slices"
 )
 
-// A Request is one place in the line for a name. Owner is the caller's to use.
+// A Request is a holder or a waiter of one name. Owner is the caller's to use.
 type Request[T any] struct {
 	Name   string
 	Shared bool
 	Owner  T
 
-	place   *list.Element // nil when not in a line
+	element *list.Element // nil when not in a queue
 	held    bool
 	arrival uint64
 }
@@ -23,98 +23,98 @@ type Request[T any] struct {
 // Held reports whether r holds its lock.
 func (r *Request[T]) Held() bool { return r.held }
 
-// Waiting reports whether r is in line but does not hold its lock yet.
-func (r *Request[T]) Waiting() bool { return r.place != nil && !r.held }
+// Waiting reports whether r is queued but does not hold its lock yet.
+func (r *Request[T]) Waiting() bool { return r.element != nil && !r.held }
 
 // Ahead returns the request just before r, which must be waiting.
 func (r *Request[T]) Ahead() *Request[T] {
-	ahead, _ := r.place.Prev().Value.(*Request[T])
+	ahead, _ := r.element.Prev().Value.(*Request[T])
 	return ahead
 }
 
-// A Table holds the lines of one scope. The zero value is empty and ready.
+// A Table holds the queues of one scope. The zero value is empty and ready.
 type Table[T any] struct {
-	lines    map[string]*line[T]
+	queues   map[string]*queue[T]
 	arrivals uint64
 }
 
-// A line lists the requests for one name, holders first. It is never empty.
-type line[T any] struct {
+// A queue lists the requests for one name, holders first. It is never empty.
+type queue[T any] struct {
 	list.List
 	firstWaiter *list.Element
 }
 
-func (*line[T]) at(e *list.Element) *Request[T] {
+func (*queue[T]) at(e *list.Element) *Request[T] {
 	r, _ := e.Value.(*Request[T])
 	return r
 }
 
 // Grantable reports whether a new request would be granted at once.
 func (t *Table[T]) Grantable(name string, shared bool) bool {
-	l := t.lines[name]
-	return l == nil || shared && l.firstWaiter == nil && l.at(l.Front()).Shared
+	q := t.queues[name]
+	return q == nil || shared && q.firstWaiter == nil && q.at(q.Front()).Shared
 }
 
 // Ends returns the first and the last request for a name, which must have some.
 func (t *Table[T]) Ends(name string) (first, last *Request[T]) {
-	l := t.lines[name]
-	return l.at(l.Front()), l.at(l.Back())
+	q := t.queues[name]
+	return q.at(q.Front()), q.at(q.Back())
 }
 
-// Enqueue puts r at the end of its line, and grants it if it is grantable.
+// Enqueue puts r at the end of its queue, and grants it if it is grantable.
 func (t *Table[T]) Enqueue(r *Request[T]) {
 	r.held = t.Grantable(r.Name, r.Shared)
-	l := t.arrive(r)
-	r.place = l.PushBack(r)
-	if !r.held && l.firstWaiter == nil {
-		l.firstWaiter = r.place
+	q := t.queueFor(r)
+	r.element = q.PushBack(r)
+	if !r.held && q.firstWaiter == nil {
+		q.firstWaiter = r.element
 	}
 }
 
 // Steal grants r, which must be exclusive, and returns the holders that it
 // displaced. Waiters keep their places.
 func (t *Table[T]) Steal(r *Request[T]) (displaced []*Request[T]) {
-	l := t.arrive(r)
-	for l.Front() != l.firstWaiter {
-		holder := l.at(l.Front())
-		l.remove(holder)
+	q := t.queueFor(r)
+	for q.Front() != q.firstWaiter {
+		holder := q.at(q.Front())
+		q.remove(holder)
 		displaced = append(displaced, holder)
 	}
-	r.place, r.held = l.PushFront(r), true
+	r.element, r.held = q.PushFront(r), true
 	return displaced
 }
 
 // Hold makes r a holder beside any others, for a lock that was granted
 // elsewhere. Waiters then wait for all of them.
 func (t *Table[T]) Hold(r *Request[T]) {
-	l := t.arrive(r)
+	q := t.queueFor(r)
 	switch r.held = true; {
 	case !r.Shared: // the first holder decides whether others may join
-		r.place = l.PushFront(r)
-	case l.firstWaiter != nil:
-		r.place = l.InsertBefore(r, l.firstWaiter)
+		r.element = q.PushFront(r)
+	case q.firstWaiter != nil:
+		r.element = q.InsertBefore(r, q.firstWaiter)
 	default:
-		r.place = l.PushBack(r)
+		r.element = q.PushBack(r)
 	}
 }
 
 // Remove releases or aborts r, and returns the requests granted as a result:
 // the spec's "process the lock request queue".
 func (t *Table[T]) Remove(r *Request[T]) (granted []*Request[T]) {
-	if r.place == nil {
+	if r.element == nil {
 		return nil
 	}
-	l := t.lines[r.Name]
-	l.remove(r)
-	if l.Len() == 0 {
-		delete(t.lines, r.Name)
+	q := t.queues[r.Name]
+	q.remove(r)
+	if q.Len() == 0 {
+		delete(t.queues, r.Name)
 	}
-	for l.firstWaiter != nil {
-		next, head := l.at(l.firstWaiter), l.at(l.Front())
+	for q.firstWaiter != nil {
+		next, head := q.at(q.firstWaiter), q.at(q.Front())
 		if next != head && (!next.Shared || !head.Shared) {
 			break
 		}
-		next.held, l.firstWaiter = true, l.firstWaiter.Next()
+		next.held, q.firstWaiter = true, q.firstWaiter.Next()
 		granted = append(granted, next)
 	}
 	return granted
@@ -123,9 +123,9 @@ func (t *Table[T]) Remove(r *Request[T]) (granted []*Request[T]) {
 // Snapshot returns the holders and the waiters, each in order of arrival.
 // Hold for the first and then Enqueue for the second rebuilds the table.
 func (t *Table[T]) Snapshot() (held, pending []*Request[T]) {
-	for _, l := range t.lines {
-		for e := l.Front(); e != nil; e = e.Next() {
-			if r := l.at(e); r.held {
+	for _, q := range t.queues {
+		for e := q.Front(); e != nil; e = e.Next() {
+			if r := q.at(e); r.held {
 				held = append(held, r)
 			} else {
 				pending = append(pending, r)
@@ -138,22 +138,23 @@ func (t *Table[T]) Snapshot() (held, pending []*Request[T]) {
 	return held, pending
 }
 
-func (t *Table[T]) arrive(r *Request[T]) *line[T] {
+// queueFor numbers r in order of arrival, and returns the queue for its name.
+func (t *Table[T]) queueFor(r *Request[T]) *queue[T] {
 	t.arrivals++
 	r.arrival = t.arrivals
-	if t.lines == nil {
-		t.lines = map[string]*line[T]{}
+	if t.queues == nil {
+		t.queues = map[string]*queue[T]{}
 	}
-	if t.lines[r.Name] == nil {
-		t.lines[r.Name] = &line[T]{}
+	if t.queues[r.Name] == nil {
+		t.queues[r.Name] = &queue[T]{}
 	}
-	return t.lines[r.Name]
+	return t.queues[r.Name]
 }
 
-func (l *line[T]) remove(r *Request[T]) {
-	if l.firstWaiter == r.place {
-		l.firstWaiter = r.place.Next()
+func (q *queue[T]) remove(r *Request[T]) {
+	if q.firstWaiter == r.element {
+		q.firstWaiter = r.element.Next()
 	}
-	l.Remove(r.place)
-	r.place, r.held = nil, false
+	q.Remove(r.element)
+	r.element, r.held = nil, false
 }

@@ -7,11 +7,12 @@ import (
 	"github.com/tabonce/tabonce/internal/http/ipaddr"
 )
 
-// translated is where NAT64 puts IPv4 clients, which must not all count as one.
+// translated is the prefix in which NAT64 puts IPv4 clients. They share a /64,
+// but must not count as one client.
 var translated = netip.MustParsePrefix("64:ff9b::/96")
 
-// byNetwork makes an Address hook, or the default for nil, give one name to all
-// the addresses that a client can choose from. In IPv6 that is at least a /64.
+// byNetwork wraps an Address hook, which may be nil, so that it names an IPv6
+// client by its /64: the client can pick any address in that network.
 func byNetwork(address func(*http.Request) string) func(*http.Request) string {
 	if address == nil {
 		address = func(r *http.Request) string { return r.RemoteAddr }

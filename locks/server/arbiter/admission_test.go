@@ -68,7 +68,7 @@ func TestBrowsersNeitherBlockNorSeeEachOther(t *testing.T) {
 		b.Pass(3 * lease)
 		ours.Set(testbed.Up)
 		b.Pass(lease)
-		assert.True(b, holder.Holds(), "a stranger's heartbeats must not run the lease down")
+		assert.True(b, holder.Holds(), "another browser's heartbeats must not run the lease down")
 	})
 }
 
@@ -97,7 +97,7 @@ func TestOnlyItsOwnAndListedOriginsConnect(t *testing.T) {
 
 func TestABadHelloIsRefusedInAMessage(t *testing.T) {
 	run(t, func(b *testbed.Bed) {
-		for reason, spoil := range map[string]func(*wire.Message){
+		for reason, corrupt := range map[string]func(*wire.Message){
 			"up to 2, not 3":    func(m *wire.Message) { m.Version = 3 },
 			"an id of 16 bytes": func(m *wire.Message) { m.Version = wire.WithLifelines },
 			"must be a hello":   func(m *wire.Message) { m.Type = wire.Query },
@@ -106,7 +106,7 @@ func TestABadHelloIsRefusedInAMessage(t *testing.T) {
 			"a client id":       func(m *wire.Message) { m.ClientID = strings.Repeat("c", wire.MaxID+1) },
 		} {
 			peer, hello := b.Peer(), testbed.Hello()
-			spoil(&hello)
+			corrupt(&hello)
 			require.NoError(b, peer.Send(hello))
 			assert.Contains(b, peer.Expect(wire.Refused).Reason, reason)
 			peer.ExpectClose(websocket.StatusPolicyViolation)
@@ -166,7 +166,7 @@ func TestAResumeIsAuthorisedAfresh(t *testing.T) {
 		tab.Header.Set("User", "bo")
 		tab.Socket().Cut()
 		b.Settle()
-		require.ErrorIs(b, anas.Err(), locks.ErrLost, "her secret is no use to him")
+		require.ErrorIs(b, anas.Err(), locks.ErrLost, "one user's secret does not resume a lease for another")
 		assert.Zero(b, tab.Snapshot())
 
 		holder, waiter := tab.Hold("job"), tab.Await("job")

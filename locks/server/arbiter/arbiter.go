@@ -1,16 +1,18 @@
 // Package arbiter grants Web Locks to the tabs of browsers that have no
 // navigator.locks, and across the devices of a signed-in user.
 //
-// A tab's locks belong to its lease, which outlives a connection. A tab with a
-// lifeline, which is any tab in a browser's own scope, keeps its lease until it
-// says goodbye or another tab proves that it is gone. So no fault of the network
-// or of the arbiter gives its locks to another. Nothing is announced before the
-// Store has it, so a restart loses no hold.
+// Tabs that share locks form a scope: one browser, or one user. A tab's requests
+// belong to its lease, which outlives a connection. In a browser's scope each
+// tab has a lifeline, an open IndexedDB database by which other tabs can tell
+// that it is alive. Such a tab keeps its lease until it says goodbye or another
+// tab proves that it is gone, so no fault of the network or of the arbiter gives
+// its locks to another. No tab is told of a decision before the Store has it, so
+// a restart loses no hold.
 //
 // Other clients, and locks across devices, have a timed lease. It ends when the
-// client goes unheard for Config.Lease while another of its scope is heard.
-// Such a client loses its locks if it is cut off alone, though its code may
-// still be running.
+// client goes unheard for Config.Lease while another client of its scope is
+// heard. Such a client loses its locks if it alone is cut off, though its code
+// may still be running.
 package arbiter
 
 import (
@@ -35,8 +37,8 @@ type Arbiter struct {
 
 	reportedOtherStore atomic.Int64 // Unix time
 
-	scopes map[ScopeID]*scope // the loop's own
-	census census
+	scopes  map[ScopeID]*scope // only the loop uses it
+	counter leaseCounter
 	// largeSlots bounds how many large scopes are decided at once, which leaves
 	// processors and database connections for the small ones.
 	largeSlots chan struct{}
@@ -118,6 +120,7 @@ func (a *Arbiter) Ready(ctx context.Context) error {
 	return a.roundTrip(ctx)
 }
 
+// roundTrip waits until the store has answered for the tasks queued so far.
 func (a *Arbiter) roundTrip(ctx context.Context) error {
 	done := make(chan error, 1)
 	a.inbox.put(task{run: func(*scope) {}, done: func(err error) { done <- err }})
@@ -135,7 +138,7 @@ func (a *Arbiter) roundTrip(ctx context.Context) error {
 type Stats struct {
 	Connections int64 // open sockets
 	Leases      int64 // counted against Limits.Leases, silent ones included
-	Grants      int64 // announced to tabs
+	Grants      int64 // sent to tabs
 	Expiries    int64 // leases that ended with no goodbye
 	Refusals    int64 // connections and requests turned away, but not for being busy
 	Commits     int64 // updates of the store that wrote something
@@ -147,14 +150,14 @@ func (a *Arbiter) Stats() Stats {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return Stats{
-		Connections: int64(len(a.conns)), Leases: int64(a.census.size()), Grants: a.grants.Load(),
+		Connections: int64(len(a.conns)), Leases: int64(a.counter.size()), Grants: a.grants.Load(),
 		Expiries: a.expiries.Load(), Refusals: a.refusals.Load(),
 		Commits: a.commits.Load(), StoreErrors: a.storeErrors.Load(),
 	}
 }
 
-// enroll tracks c until retire. It reports false during shutdown.
-func (a *Arbiter) enroll(c *conn) bool {
+// register tracks c until unregister. It reports false during shutdown.
+func (a *Arbiter) register(c *conn) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if !a.draining {
@@ -164,7 +167,7 @@ func (a *Arbiter) enroll(c *conn) bool {
 	return !a.draining
 }
 
-func (a *Arbiter) retire(c *conn) {
+func (a *Arbiter) unregister(c *conn) {
 	_ = c.ws.CloseNow()
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -14,7 +14,8 @@ const (
 	minLease     = 100 * time.Millisecond
 	helloTimeout = 5 * time.Second
 	storeTimeout = 10 * time.Second
-	// fullScopeLeases is how many leases long a scope that turned a tab away stays cached.
+	// fullScopeLeases is how long a full scope stays cached after it has refused a
+	// tab, as a multiple of Config.Lease.
 	fullScopeLeases = 6
 )
 
@@ -30,7 +31,7 @@ type Config struct {
 	Retention time.Duration
 	// Origins lists the other origins whose pages may connect, such as
 	// "https://app.example.com" or "*.example.com". With User set, New refuses
-	// a pattern that a stranger's site can match, such as "*" or "*.com".
+	// a pattern that someone else's site can match, such as "*" or "*.com".
 	Origins []string
 	// Address names the client for Limits.LeasesPerAddress. The default is the
 	// peer's IP address, which is not the client's behind a proxy. IPv6
@@ -62,9 +63,9 @@ func (c Config) withDefaults() (Config, error) {
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	c.Address = byNetwork(c.Address)
 	for _, limit := range []struct {
-		name  string
-		value *int
-		usual int
+		name     string
+		value    *int
+		standard int
 	}{
 		{"NameBytes", &c.Limits.NameBytes, 4 << 10},
 		{"RequestsPerTab", &c.Limits.RequestsPerTab, 10_000},
@@ -73,7 +74,7 @@ func (c Config) withDefaults() (Config, error) {
 		{"LeasesPerAddress", &c.Limits.LeasesPerAddress, 10_000},
 		{"Leases", &c.Limits.Leases, 100_000},
 	} {
-		if *limit.value = cmp.Or(*limit.value, limit.usual); *limit.value < 0 {
+		if *limit.value = cmp.Or(*limit.value, limit.standard); *limit.value < 0 {
 			return c, fmt.Errorf("the limit %s is negative", limit.name)
 		}
 	}
@@ -90,17 +91,19 @@ func (c Config) withDefaults() (Config, error) {
 
 func (c *Config) heartbeat() time.Duration { return c.Lease / 4 }
 
-// silence is a gap between signs of life that no connected tab would leave.
+// silence is longer than any gap between the messages of a connected tab.
 func (c *Config) silence() time.Duration { return c.heartbeat() * 3 / 2 }
 
-// absence is a gap that not even a frozen tab would leave, whose browser is
-// pinged only after a heartbeat has gone unanswered.
+// absence is longer than any gap that a frozen tab leaves. Its browser is pinged
+// only after a heartbeat has gone unanswered, so that gap is two heartbeats.
 func (c *Config) absence() time.Duration { return c.heartbeat() * 5 / 2 }
 
-// staleness is the most that a store which drops renewals may lag behind.
+// staleness is how old a live scope's newest entry may get in a store that drops
+// renewals. It is well below the retention, so the scope never looks idle.
 func (c *Config) staleness() time.Duration { return c.Retention / 16 }
 
-// frameBytes is room for the longest name, or the ids of a full resume.
+// frameBytes is the size of the largest valid frame: a request with the longest
+// name, or a Hello that lists every request of a tab.
 func (c *Config) frameBytes() int64 {
 	return int64(max(c.Limits.NameBytes, 10*c.Limits.RequestsPerTab) + 1<<10)
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// The limits on leases are tested with small values, so this pins the real ones.
+// The limits on leases are tested with small values, so this checks the defaults.
 func TestDefaultLimitsAreThoseDocumented(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/guarantees.md")
 	require.NoError(t, err)

@@ -10,42 +10,42 @@ import (
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
 
-// A conn reads no further while it has this much undecided or unsent. That
-// slows a flood, and bounds what a tab that never reads can pile up.
+// A conn stops reading while it has this many tasks waiting or bytes unsent. That
+// slows a flood, and bounds the memory for a tab that never reads.
 const (
-	maxUndecided   = 64
-	maxUnsentBytes = 64 << 10
+	maxPendingTasks = 64
+	maxUnsentBytes  = 64 << 10
 )
 
 // A conn is one tab's socket. It turns frames into tasks for the loop, and
-// sends what the loop has stored.
+// sends the answers once the loop has stored its decisions.
 type conn struct {
 	arbiter *Arbiter
 	ws      *websocket.Conn
 	scope   ScopeID
 	address string
-	settle  func(error) // c.settled, made once
+	onDone  func(error) // c.taskDone, kept to save an allocation for each task
 
-	seat // the loop's own
+	session // only the goroutine that decides the scope uses it
 
-	mu        sync.Mutex
-	room      sync.Cond
-	undecided int
-	unsent    []byte
-	writing   bool
-	closing   *websocket.CloseError // to be sent after unsent
-	heartbeat heartbeat
+	mu           sync.Mutex
+	room         sync.Cond
+	pendingTasks int
+	unsent       []byte
+	writing      bool
+	closing      *websocket.CloseError // to be sent after unsent
+	heartbeat    heartbeat
 }
 
 func newConn(a *Arbiter, ws *websocket.Conn) *conn {
 	c := &conn{arbiter: a, ws: ws}
-	c.room.L, c.settle = &c.mu, c.settled
+	c.room.L, c.onDone = &c.mu, c.taskDone
 	return c
 }
 
 // serve reads until the socket ends.
 func (c *conn) serve() {
-	defer c.arbiter.retire(c)
+	defer c.arbiter.unregister(c)
 	c.startHeartbeat()
 	var err error
 	for frames := uint64(2); err == nil; frames++ { // the hello was the first
@@ -55,7 +55,7 @@ func (c *conn) serve() {
 
 	a, goodbye := c.arbiter, websocket.CloseStatus(err) == wire.CloseGoodbye
 	a.inbox.put(task{scope: c.scope, run: func(s *scope) { s.disconnect(c, goodbye) }})
-	a.after(a.cfg.Lease, c.scope, func(s *scope) { s.stayedAway(c) })
+	a.after(a.cfg.Lease, c.scope, func(s *scope) { s.checkDisconnected(c) })
 }
 
 func (c *conn) read(nth uint64) error {
@@ -66,7 +66,7 @@ func (c *conn) read(nth uint64) error {
 	m, rest, err := wire.Next(frame)
 	if err != nil || len(rest) > 0 || m.Type < wire.Request || m.Type > wire.OtherStore {
 		c.close(websocket.StatusProtocolError, "malformed message")
-		return nil // reading on completes the close
+		return nil // the next read gets the tab's answer to the close
 	}
 	if m.Type == wire.Goodbye {
 		return websocket.CloseError{Code: wire.CloseGoodbye}
@@ -76,8 +76,8 @@ func (c *conn) read(nth uint64) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.heartbeat.unanswered = false
-	// A snapshot can be large, so one is sent before the next is asked for.
-	for c.closing == nil && (c.undecided >= maxUndecided || len(c.unsent) >= maxUnsentBytes || m.Type == wire.Query && c.undecided > 0) {
+	// A snapshot can be large, so after a query nothing is read until it is answered.
+	for c.closing == nil && (c.pendingTasks >= maxPendingTasks || len(c.unsent) >= maxUnsentBytes || m.Type == wire.Query && c.pendingTasks > 0) {
 		c.room.Wait()
 	}
 	return nil
@@ -87,22 +87,22 @@ func (c *conn) submit(run func(*scope)) {
 	c.mu.Lock()
 	closing := c.closing != nil
 	if !closing {
-		c.undecided++
+		c.pendingTasks++
 	}
 	c.mu.Unlock()
 	if !closing {
-		c.arbiter.inbox.put(task{scope: c.scope, run: run, done: c.settle})
+		c.arbiter.inbox.put(task{scope: c.scope, run: run, done: c.onDone})
 	}
 }
 
-// settled ends a task. If the store failed, the tab's resume will ask again.
-func (c *conn) settled(err error) {
+// taskDone ends a task. If the store failed, the tab reconnects and repeats its message.
+func (c *conn) taskDone(err error) {
 	if err != nil {
 		c.closeForStore()
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.undecided--
+	c.pendingTasks--
 	c.room.Signal()
 }
 

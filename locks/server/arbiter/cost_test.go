@@ -95,7 +95,7 @@ func (s *stalledStore) Update(ctx context.Context, cursors []arbiter.Cursor, dec
 	return s.Store.Update(ctx, cursors, decide)
 }
 
-func TestALargeScopeHoldsUpNoOther(t *testing.T) {
+func TestALargeScopeDelaysNoOther(t *testing.T) {
 	store := &stalledStore{Store: testbed.NewDisk(false).Mount(), resume: make(chan struct{})}
 	url := serve(t, store, arbiter.Config{Lease: time.Hour}).URL
 	large, small := connect(t, remote.WebSocket{URL: url, Scope: "large"}), connect(t, remote.WebSocket{URL: url, Scope: "small"})

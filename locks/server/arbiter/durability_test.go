@@ -36,7 +36,7 @@ func TestARestartLosesNoHoldAndStallsNoFreeName(t *testing.T) {
 
 				b.Pass(3 * lease)
 				require.True(b, holder.Holds() && waiter.Waits() && later.Waits())
-				if name == "power cut" { // which may lose a place in the line
+				if name == "power cut" { // which may lose a place in the queue
 					later.Release()
 				}
 				holder.Release()
@@ -50,7 +50,7 @@ func TestARestartLosesNoHoldAndStallsNoFreeName(t *testing.T) {
 func TestShutdownClosesWith1012AndCanBeRepeated(t *testing.T) {
 	run(t, func(b *testbed.Bed) {
 		a := b.Arbiter(0)
-		peer, _ := holdByHand(b)
+		peer, _ := rawHolder(b)
 		require.NoError(b, a.Ready(b.Context()))
 		go b.Stop(0)
 		peer.ExpectClose(websocket.StatusServiceRestart)
@@ -64,7 +64,7 @@ func TestShutdownClosesWith1012AndCanBeRepeated(t *testing.T) {
 	})
 }
 
-func TestAGrantIsAnnouncedOnlyOnceStored(t *testing.T) {
+func TestAGrantIsSentOnlyOnceStored(t *testing.T) {
 	run(t, func(b *testbed.Bed) {
 		tab := b.Tab()
 		tab.Snapshot()
@@ -77,7 +77,7 @@ func TestConcurrentGrantsShareACommit(t *testing.T) {
 	run(t, func(b *testbed.Bed) {
 		var tabs []*testbed.Tab
 		for i := range 50 {
-			tabs = append(tabs, elsewhere(b, strconv.Itoa(i)))
+			tabs = append(tabs, tabInScope(b, strconv.Itoa(i)))
 			tabs[i].Snapshot()
 		}
 		b.Disk.Set(testbed.Faults{Latency: time.Millisecond})
@@ -98,18 +98,18 @@ func TestAFailingStoreAcknowledgesNothingAndRecovers(t *testing.T) {
 			run(t, func(b *testbed.Bed) {
 				first, second := b.Tab(), b.Tab()
 				kept, given := first.Hold("kept"), first.Hold("given")
-				blocked, heir := second.Await("kept"), second.Await("given")
+				blocked, successor := second.Await("kept"), second.Await("given")
 
 				b.Disk.Set(faults)
 				given.Release()
 				fresh := second.Enqueue("free", exclusive)
 				b.Pass(3 * lease)
-				require.True(b, heir.Waits() && fresh.Waits() && !given.Released())
+				require.True(b, successor.Waits() && fresh.Waits() && !given.Released())
 				assert.Positive(b, b.Arbiter(0).Stats().StoreErrors)
 
 				b.Disk.Set(testbed.Faults{})
 				b.Pass(lease)
-				assert.True(b, heir.Holds() && fresh.Holds() && given.Released())
+				assert.True(b, successor.Holds() && fresh.Holds() && given.Released())
 				assert.True(b, kept.Holds() && blocked.Waits())
 				assert.Len(b, first.Snapshot().Held, 3)
 			})
@@ -134,7 +134,7 @@ func TestTokensGrowThoughTheClockIsSetBack(t *testing.T) {
 			b.Settle()
 			tab.Client.Close()
 			b.Settle()
-			require.Empty(b, b.Disk.Logs(), "only the store's floor remembers")
+			require.Empty(b, b.Disk.Logs(), "only the store's floor is left to keep tokens growing")
 		}
 	})
 }
@@ -166,14 +166,14 @@ func TestAScopeInANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 		b.Pass(3 * lease)
 		assert.Equal(b, written, b.Disk.Written())
 		assert.Len(b, b.Disk.Logs(), 1)
-		elsewhere(b, "other").Hold("job")
+		tabInScope(b, "other").Hold("job")
 	})
 }
 
 func TestCompactionKeepsALogSmallAndLosesNothing(t *testing.T) {
 	run(t, func(b *testbed.Bed) {
 		tab, absent := b.Tab(), b.Tab()
-		robbed := absent.Hold("kept")
+		stolen := absent.Hold("kept")
 		absent.Set(testbed.Down)
 		holder := tab.Ask("kept", locks.Options{Steal: true})
 		for range 500 {
@@ -189,8 +189,8 @@ func TestCompactionKeepsALogSmallAndLosesNothing(t *testing.T) {
 		b.Start(0)
 		b.Tab().Await("kept")
 		absent.Set(testbed.Up)
-		b.Until(robbed.Ended)
-		require.ErrorIs(b, robbed.Err(), locks.ErrStolen)
+		b.Until(stolen.Ended)
+		require.ErrorIs(b, stolen.Err(), locks.ErrStolen)
 		assert.True(b, holder.Holds())
 	})
 }
@@ -212,14 +212,14 @@ func TestAReplicaThatFellBehindTheLogCatchesUp(t *testing.T) {
 	testbed.RunReplicas(t, 2, arbiter.Config{}, func(b *testbed.Bed) {
 		b.Disk.Set(testbed.Faults{NoHints: true})
 		busy, quiet := b.Tab(), b.Tab()
-		holder, waiter, robbed := busy.Hold("job"), quiet.Await("job"), quiet.Hold("loot")
+		holder, waiter, stolen := busy.Hold("job"), quiet.Await("job"), quiet.Hold("stolen")
 		holder.Release()
-		busy.Enqueue("loot", locks.Options{Steal: true})
+		busy.Enqueue("stolen", locks.Options{Steal: true})
 		for range 300 { // several compactions inside one heartbeat
 			require.NoError(b, busy.Request(b.Context(), "churn", exclusive, nothing))
 		}
 		require.True(b, waiter.Waits())
 		b.Until(waiter.Holds)
-		require.ErrorIs(b, robbed.Err(), locks.ErrStolen)
+		require.ErrorIs(b, stolen.Err(), locks.ErrStolen)
 	})
 }

@@ -32,14 +32,14 @@ func (a *Arbiter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	ws.SetReadLimit(a.cfg.frameBytes())
 	c := newConn(a, ws)
-	if !a.enroll(c) {
+	if !a.register(c) {
 		_ = ws.Close(websocket.StatusServiceRestart, "restarting")
 		return
 	}
 	handedOver := false
 	defer func() { // also if a hook panics
 		if !handedOver {
-			a.retire(c)
+			a.unregister(c)
 		}
 	}()
 
@@ -50,7 +50,7 @@ func (a *Arbiter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	hello, refusal := a.admit(c, r, frame)
-	if refusal == undecided {
+	if refusal == tryAgain {
 		_ = ws.Close(websocket.StatusTryAgainLater, "cannot tell who is signed in")
 		return
 	}
@@ -60,16 +60,17 @@ func (a *Arbiter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_ = ws.Close(websocket.StatusPolicyViolation, "refused")
 		return
 	}
-	// A new goroutine lets go of the request and of net/http's large stack.
+	// Serving on a new goroutine frees the request and net/http's large stack.
 	handedOver = true
-	c.submit(func(s *scope) { s.greet(c, hello) })
+	c.submit(func(s *scope) { s.openSession(c, hello) })
 	go c.serve()
 }
 
-// undecided stands in for a refusal, which would be final and cost a tab its locks.
-var undecided = &wire.Message{}
+// tryAgain is returned in place of a refusal when the user cannot be looked up.
+// A refusal is final, and would cost the tab its locks.
+var tryAgain = &wire.Message{}
 
-// admit settles which scope c belongs to, or why none.
+// admit checks a connection's first frame and sets c's scope, or returns a refusal.
 func (a *Arbiter) admit(c *conn, r *http.Request, frame []byte) (hello, refusal *wire.Message) {
 	m, _, err := wire.Next(frame)
 	switch {
@@ -99,7 +100,7 @@ func (a *Arbiter) admit(c *conn, r *http.Request, frame []byte) (hello, refusal 
 	user, err := a.cfg.User(r)
 	if errors.Is(err, locks.ErrUnavailable) {
 		a.cfg.Logger.Warn("arbiter: cannot tell who is signed in; the tab will retry", "error", err)
-		return nil, undecided
+		return nil, tryAgain
 	}
 	if err != nil {
 		a.cfg.Logger.Debug("arbiter: the User hook refused a tab", "error", err)
@@ -115,7 +116,7 @@ func refuse(code wire.Code, format string, args ...any) *wire.Message {
 	return &wire.Message{Type: wire.Refused, Code: code, Reason: fmt.Sprintf(format, args...)}
 }
 
-// digest hides a secret, and keeps the secrets of different kinds apart.
+// digest hashes a secret. The kind keeps a browser and a user of the same name apart.
 func digest(kind, secret string) [16]byte {
 	sum := sha256.Sum256([]byte(kind + "\x00" + secret))
 	return [16]byte(sum[:16])

@@ -41,7 +41,7 @@ func (c *conn) tick() {
 	}
 }
 
-// beat asks the page for a sign of life, unless it owes one already.
+// beat sends a Beat for the page to answer, unless the last one is unanswered.
 func (c *conn) beat() (asked bool) {
 	c.mu.Lock()
 	asked, c.heartbeat.unanswered = !c.heartbeat.unanswered, true

@@ -8,14 +8,15 @@ import (
 	"github.com/tabonce/tabonce/locks/internal/codec"
 )
 
-// The store's identity is the one entry of this log. Its Seq keeps it from ever being idle.
+// identityLog has one entry, the store's identity. That entry has the highest
+// possible Seq, so that the log is never deleted as idle.
 var identityLog = ScopeID([]byte("tabonce.store.id"))
 
 const identitySeq = math.MaxInt64
 
-// identify reads the store's identity from its log, or makes one and the write that
-// stores it. That is a random id by which a browser tells that an arbiter has lost
-// its store, or does not share one with its replicas.
+// identify reads the store's identity, or makes one and returns the write that
+// stores it. The identity is a random id. When it changes, a browser knows that the
+// arbiter has lost its store, or does not share one with its replicas.
 func identify(now time.Time, tail Tail) (id string, writes []Write) {
 	if len(tail.Entries) > 0 {
 		c := codec.Reader(tail.Entries[0].Data)
@@ -25,7 +26,7 @@ func identify(now time.Time, tail Tail) (id string, writes []Write) {
 	id = rand.Text()
 	c := codec.Writer(nil)
 	(&header{entryVersion, 1, uint64(now.UnixMicro())}).fields(&c)
-	return id, []Write{{Scope: identityLog, Append: []Entry{{identitySeq, append(c.Bytes, id...)}}, Weight: Grant}}
+	return id, []Write{{Scope: identityLog, Append: []Entry{{identitySeq, append(c.Bytes, id...)}}, Durability: Synced}}
 }
 
 // reportOtherStore logs, at most once a minute, that a browser knows another store.

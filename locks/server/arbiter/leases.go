@@ -12,9 +12,9 @@ import (
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
 
-// greet resumes the lease that a hello names, or else starts one. An ended lease
-// never gets its requests back: the tab learns of its loss from the Welcome.
-func (s *scope) greet(c *conn, hello *wire.Message) {
+// openSession resumes the lease that a Hello names, or else starts one. If that
+// lease has ended, the tab learns from the Welcome that its requests are gone.
+func (s *scope) openSession(c *conn, hello *wire.Message) {
 	lifeline, secret := hello.Version == wire.WithLifelines, hello.Secret
 	key := digest("lease", secret)
 	if lifeline {
@@ -25,55 +25,56 @@ func (s *scope) greet(c *conn, hello *wire.Message) {
 	case l == nil:
 		if refusal := s.makeRoom(c, lifeline); refusal != nil {
 			s.arbiter.refusals.Add(1)
-			s.tell(c, refusal)
-			s.dismiss(c, websocket.StatusPolicyViolation)
+			s.stage(c, refusal)
+			s.stageClose(c, websocket.StatusPolicyViolation)
 			return
 		}
 		if !lifeline {
 			secret = rand.Text()
 			key = digest("lease", secret)
 		}
-	case hello.Epoch <= l.epoch || lifeline != l.lifeline: // overtaken by a later connection, or not its lease
-		s.dismiss(c, websocket.StatusNormalClosure)
+	case hello.Epoch <= l.epoch || lifeline != l.lifeline: // a later connection has the lease, or it is of the other kind
+		s.stageClose(c, websocket.StatusNormalClosure)
 		return
 	}
-	s.record(fact{kind: attached, lease: key, epoch: hello.Epoch, clientID: hello.ClientID})
+	s.record(op{kind: opAttach, lease: key, epoch: hello.Epoch, clientID: hello.ClientID})
 	if l = s.leases[key]; lifeline {
-		s.greetLifeline(c, l, hello)
+		s.attachLifeline(c, l, hello)
 	}
 
 	slices.Sort(hello.IDs)
 	for _, r := range slices.Backward(l.inOrder()) {
 		if _, wanted := slices.BinarySearch(hello.IDs, r.id); !wanted {
-			s.record(fact{kind: released, lease: key, id: r.id})
+			s.record(op{kind: opRelease, lease: key, id: r.id})
 		}
 	}
-	s.seat(c, l)
-	s.witnessed, c.frames = true, 1
-	s.tell(c, &wire.Message{Type: wire.Welcome, Secret: secret, Terms: s.arbiter.cfg.terms(), IDs: slices.Sorted(maps.Keys(l.requests))})
+	s.bind(c, l)
+	s.tabHeard, c.frames = true, 1
+	s.stage(c, &wire.Message{Type: wire.Welcome, Secret: secret, Terms: s.arbiter.cfg.terms(), IDs: slices.Sorted(maps.Keys(l.requests))})
 	kept := l.inOrder()
 	slices.SortStableFunc(kept, func(a, b *request) int { return cmp.Compare(a.token, b.token) })
 	for _, r := range kept {
-		s.settled(r)
+		s.requestChanged(r)
 	}
 	s.requestChecks(c, false)
 }
 
-// makeRoom finds room for one more lease, or names the limit in the way.
+// makeRoom makes room for one more lease, or returns a refusal that names the limit.
 func (s *scope) makeRoom(c *conn, lifeline bool) (refusal *wire.Message) {
 	a := s.arbiter
 	if s.unreadable != nil {
 		return refuse(wire.Unsupported, "%v", s.unreadable)
 	}
 	if len(s.leases) >= a.cfg.Limits.TabsPerScope {
-		// Silent tabs make room with no witness, or they could fill the scope for
-		// good. Loading the scope renews them, so it stays for this tab's next try.
+		// Leases normally expire only when another tab is heard, which never happens in
+		// a scope that is full of dead tabs. Loading the scope again would renew them,
+		// so it stays cached until this tab tries again.
 		s.expire()
 		s.keepUntil = time.Now().Add(fullScopeLeases * a.cfg.Lease)
 		a.after(fullScopeLeases*a.cfg.Lease, s.id, func(*scope) {})
 	}
 	tabs := len(s.leases)
-	if lifeline { // only a tab that is let in can prove the absent ones gone
+	if lifeline { // absent tabs do not count, since it takes an admitted tab to prove them gone
 		tabs -= min(len(s.suspects(false)), a.cfg.Limits.TabsPerScope)
 	}
 	if tabs >= a.cfg.Limits.TabsPerScope {
@@ -85,24 +86,24 @@ func (s *scope) makeRoom(c *conn, lifeline bool) (refusal *wire.Message) {
 // pong renews the lease of a page that is blocked or frozen.
 func (s *scope) pong(c *conn) {
 	if c.lease != nil {
-		s.witnessed = true
-		s.record(fact{kind: ponged, lease: c.key})
+		s.tabHeard = true
+		s.record(op{kind: opPong, lease: c.key})
 	}
 }
 
 func (s *scope) disconnect(c *conn, goodbye bool) {
-	s.unseat(c)
+	s.unbind(c)
 	switch l := s.leaseAt(c.key, c.epoch); {
 	case l == nil:
 	case goodbye:
-		s.record(fact{kind: ended, lease: l.key})
+		s.record(op{kind: opEnd, lease: l.key})
 	case !l.timed():
-		s.record(fact{kind: departed, lease: l.key})
+		s.record(op{kind: opAbsent, lease: l.key})
 	}
 }
 
-// leaseAt returns a lease unless it has resumed since epoch: what happens to an
-// old connection means nothing for the new one.
+// leaseAt returns a lease unless it has resumed since epoch, so that the end of an
+// old connection does not affect the new one.
 func (s *scope) leaseAt(key leaseKey, epoch uint64) *lease {
 	if l := s.leases[key]; l != nil && l.epoch == epoch {
 		return l
@@ -110,57 +111,48 @@ func (s *scope) leaseAt(key leaseKey, epoch uint64) *lease {
 	return nil
 }
 
-// evict ends a silent lease to make room. One that may not run out stays in the
-// store, and only ceases to be counted.
+// evict ends a disconnected lease to make room. A lease that is not timed stays in
+// the store, and only stops being counted.
 func (s *scope) evict(key leaseKey, epoch uint64) {
 	if l := s.leaseAt(key, epoch); l != nil && l.timed() {
 		s.arbiter.expiries.Add(1)
-		s.record(fact{kind: ended, lease: key})
+		s.record(op{kind: opEnd, lease: key})
 	}
 }
 
-// stayedAway looks at a lease one length after its connection ended. One with
-// requests ends only when another tab is heard, so this asks them to speak.
-func (s *scope) stayedAway(c *conn) {
+// checkDisconnected runs Config.Lease after a connection has ended. A lease with
+// requests expires only when another tab is heard, so it sends the others a Beat.
+func (s *scope) checkDisconnected(c *conn) {
 	switch l := s.leaseAt(c.key, c.epoch); {
 	case l == nil:
-		s.arbiter.census.removeIfAt(c.key, c.epoch)
+		s.arbiter.counter.removeIfAtEpoch(c.key, c.epoch)
 	case len(l.requests) == 0:
-		s.record(fact{kind: ended, lease: l.key})
+		s.record(op{kind: opEnd, lease: l.key})
 	default:
-		s.summon = true
+		s.beatAll = true
 	}
 }
 
 // expire ends the timed leases that have run out. It is called only when a tab has
-// just been heard, so a lease runs down only while there is a witness.
+// just been heard, so an outage that cuts off every tab costs none its locks.
 func (s *scope) expire() {
 	length := s.arbiter.cfg.Lease
-	if s.now.Before(s.nextDue) && s.nextDue.Sub(s.now) <= length {
+	if s.now.Before(s.nextExpiry) && s.nextExpiry.Sub(s.now) <= length {
 		return
 	}
-	s.nextDue = s.now.Add(length)
+	s.nextExpiry = s.now.Add(length)
 	var overdue []*lease
 	for _, l := range s.leases {
 		switch due := l.heard.Add(length); {
 		case !l.timed():
 		case !due.After(s.now):
 			overdue = append(overdue, l)
-		case due.Before(s.nextDue):
-			s.nextDue = due
+		case due.Before(s.nextExpiry):
+			s.nextExpiry = due
 		}
 	}
 	for _, l := range overdue {
 		s.arbiter.expiries.Add(1)
-		s.record(fact{kind: ended, lease: l.key})
-	}
-}
-
-func (s *scope) retireIfIdle(before int64) {
-	if s.seq < before && len(s.seated) == 0 {
-		for key := range s.leases {
-			s.arbiter.expiries.Add(1)
-			s.record(fact{kind: ended, lease: key})
-		}
+		s.record(op{kind: opEnd, lease: l.key})
 	}
 }

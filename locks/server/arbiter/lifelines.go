@@ -6,21 +6,21 @@ import (
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
 
-// maxTokenLead bounds how far ahead of the clock a tab can push the tokens,
-// which also raise the store's floor for every other scope.
+// maxTokenLead bounds how far ahead of the clock a tab's Hello can push the tokens.
+// They raise the store's Floor, and with it the tokens of every other scope.
 const maxTokenLead = time.Hour
 
-// greetLifeline tells a tab which store it has reached, and which lifelines of
-// its browser have leases there.
-func (s *scope) greetLifeline(c *conn, l *lease, hello *wire.Message) {
+// attachLifeline marks l as having a lifeline, and ends the tab's former lease. It
+// tells the tab which store it has reached, and which lifelines have leases there.
+func (s *scope) attachLifeline(c *conn, l *lease, hello *wire.Message) {
 	if !l.lifeline {
-		s.record(fact{kind: hasLifeline, lease: l.key})
+		s.record(op{kind: opLifeline, lease: l.key})
 	}
 	if former := s.leaseOf(hello.Name); former != nil && former != l {
-		s.record(fact{kind: ended, lease: former.key})
+		s.record(op{kind: opEnd, lease: former.key})
 	}
 	if token := min(hello.Token, uint64(s.now.Add(maxTokenLead).UnixMicro())); token > s.token {
-		s.record(fact{kind: tokensAbove, token: token})
+		s.record(op{kind: opMinToken, token: token})
 	}
 	members := wire.Message{Type: wire.Members, Store: s.store}
 	for _, member := range s.leases {
@@ -28,18 +28,19 @@ func (s *scope) greetLifeline(c *conn, l *lease, hello *wire.Message) {
 			members.Entries = append(members.Entries, wire.Entry{Flags: wire.Held.If(!member.timed()), Name: string(member.key[:])})
 		}
 	}
-	s.tell(c, &members)
+	s.stage(c, &members)
 }
 
-// suspects lists the leases that only proof can end, and whose tabs may be gone.
-// A page in the back/forward cache looks asleep, and checking on it evicts it.
+// suspects lists the leases with lifelines and requests whose tabs may be gone. Tabs
+// that only answer pings are included on demand: a page in the back/forward cache
+// looks like that, and a probe of its lifeline evicts it from the cache.
 func (s *scope) suspects(orAsleep bool) (suspects []*lease) {
 	for _, l := range s.leases {
 		if l.timed() {
 			continue
 		}
 		if !l.absent && s.now.Sub(l.heard).Abs() > s.arbiter.cfg.absence() {
-			s.record(fact{kind: departed, lease: l.key})
+			s.record(op{kind: opAbsent, lease: l.key})
 		}
 		if l.absent || l.asleep && orAsleep {
 			suspects = append(suspects, l)
@@ -48,37 +49,38 @@ func (s *scope) suspects(orAsleep bool) (suspects []*lease) {
 	return suspects
 }
 
-// requestChecks asks c's tab to check the lifelines of the suspects.
+// requestChecks asks c's tab to probe the lifelines of the suspects.
 func (s *scope) requestChecks(c *conn, orAsleep bool) {
 	if c.lease.lifeline {
-		s.askAbout(c, s.suspects(orAsleep))
+		s.stageChecks(c, s.suspects(orAsleep))
 	}
 }
 
 // requestChecksOfAll asks every tab that could be waiting for a suspect.
 func (s *scope) requestChecksOfAll() {
 	suspects := s.suspects(false)
-	for c := range s.seated {
+	for c := range s.conns {
 		if !c.lease.timed() && !c.lease.asleep {
-			s.askAbout(c, suspects)
+			s.stageChecks(c, suspects)
 		}
 	}
 }
 
-func (s *scope) askAbout(c *conn, suspects []*lease) {
+func (s *scope) stageChecks(c *conn, suspects []*lease) {
 	for _, l := range suspects {
 		if l != c.lease {
-			s.tell(c, &wire.Message{Type: wire.Check, Flags: wire.Asleep.If(!l.absent), Name: string(l.key[:])})
+			s.stage(c, &wire.Message{Type: wire.Check, Flags: wire.Asleep.If(!l.absent), Name: string(l.key[:])})
 		}
 	}
 }
 
-// acceptProof ends the lease of a tab that another has found gone. A lease whose
-// browser still answers is spared, for the proof may come from a copy of its profile.
-func (s *scope) acceptProof(c *conn, lifeline string) {
+// confirmGone ends the lease of a tab that another has found gone. A lease that is
+// still connected is spared: the report may come from a copy of the browser's
+// profile, which has the same scope but not the original's lifelines.
+func (s *scope) confirmGone(c *conn, lifeline string) {
 	if l := s.leaseOf(lifeline); l != nil && l.absent && c.lease.lifeline {
 		s.arbiter.expiries.Add(1)
-		s.record(fact{kind: ended, lease: l.key})
+		s.record(op{kind: opEnd, lease: l.key})
 	}
 }
 

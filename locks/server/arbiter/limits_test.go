@@ -79,7 +79,7 @@ func TestAScopeMayHave8MiB(t *testing.T) {
 		b.Tab().Await(name)
 		requireRefused(b, b.Tab().Ask("", exclusive), locks.ErrLimit, "8388608 bytes")
 
-		elsewhere(b, "other").Hold(name)
+		tabInScope(b, "other").Hold(name)
 		assert.Len(b, tab.Snapshot().Pending, 2047)
 		first.Release()
 		b.Until(first.Released)
@@ -87,7 +87,7 @@ func TestAScopeMayHave8MiB(t *testing.T) {
 	})
 }
 
-func elsewhere(b *testbed.Bed, scope string) *testbed.Tab {
+func tabInScope(b *testbed.Bed, scope string) *testbed.Tab {
 	tab := b.Tab()
 	tab.Scope = scope
 	return tab
@@ -102,7 +102,7 @@ func TestAScopeMayHave1000Tabs(t *testing.T) {
 		last, extra := b.Tab(), b.Tab()
 		holder := last.Hold("last")
 		requireRefused(b, extra.Ask("extra", exclusive), locks.ErrLimit, "a scope may have 1000 tabs")
-		elsewhere(b, "other").Hold("job")
+		tabInScope(b, "other").Hold("job")
 
 		last.Socket().Cut()
 		b.Settle()
@@ -126,7 +126,7 @@ func TestDeadTabsDoNotFillAScopeForGood(t *testing.T) {
 	}
 }
 
-func TestAHolderThatFindsItsPlaceTakenLearnsOfItsLoss(t *testing.T) {
+func TestAHolderThatReturnsToAFullScopeLearnsOfItsLoss(t *testing.T) {
 	limited(t, arbiter.Limits{TabsPerScope: 2}, func(b *testbed.Bed) {
 		tab := b.Tab()
 		holder := tab.Hold("job")
@@ -141,10 +141,10 @@ func TestAHolderThatFindsItsPlaceTakenLearnsOfItsLoss(t *testing.T) {
 
 func TestLeasesAreLimitedByAddress(t *testing.T) {
 	limited(t, arbiter.Limits{LeasesPerAddress: 2}, func(b *testbed.Bed) {
-		elsewhere(b, "1").Hold("job")
-		elsewhere(b, "2").Hold("job")
-		requireRefused(b, elsewhere(b, "3").Ask("job", exclusive), locks.ErrLimit, "a client address may have 2 tabs")
-		other := elsewhere(b, "3")
+		tabInScope(b, "1").Hold("job")
+		tabInScope(b, "2").Hold("job")
+		requireRefused(b, tabInScope(b, "3").Ask("job", exclusive), locks.ErrLimit, "a client address may have 2 tabs")
+		other := tabInScope(b, "3")
 		other.Address = "2001:db8::1"
 		other.Hold("job")
 	})
@@ -163,14 +163,14 @@ func TestAHookNamesTheAddressBehindAProxy(t *testing.T) {
 
 func TestTheLongestSilentLeasesMakeRoom(t *testing.T) {
 	limited(t, arbiter.Limits{Leases: 3}, func(b *testbed.Bed) {
-		live, older, newer := elsewhere(b, "live"), elsewhere(b, "older"), elsewhere(b, "newer")
+		live, older, newer := tabInScope(b, "live"), tabInScope(b, "older"), tabInScope(b, "newer")
 		liveHold, newerHold, olderHold := live.Hold("job"), newer.Hold("job"), older.Hold("job")
 		older.Set(testbed.Down)
 		b.Settle()
 		newer.Set(testbed.Down)
 
-		b.Pass(lease * 9 / 10) // they may still count on their locks
-		fourth := elsewhere(b, "fourth")
+		b.Pass(lease * 9 / 10) // they still believe that they hold their locks
+		fourth := tabInScope(b, "fourth")
 		requireRefused(b, fourth.Ask("job", exclusive), locks.ErrLimit, "3 tabs in all")
 		b.Pass(lease)
 		fourth.Hold("job")
@@ -213,7 +213,7 @@ func TestAHelloIsDueWithinFiveSeconds(t *testing.T) {
 func TestASilentScopeIsKeptForSevenDays(t *testing.T) {
 	const day = 24 * time.Hour
 	run(t, func(b *testbed.Bed) {
-		peer, _ := holdByHand(b)
+		peer, _ := rawHolder(b)
 		peer.Socket().Cut()
 		b.Pass(7 * day)
 		require.Len(b, b.Disk.Logs(), 1)

@@ -3,77 +3,19 @@ package arbiter
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 )
 
 const (
 	// maxBatch bounds how many scopes one update locks, and for how long.
 	maxBatch = 512
-	// largeScopeBytes is the size, about 200 requests or tabs, from which a scope is
-	// decided apart from the others. Some work grows with a scope, as a query does.
+	// largeScopeBytes is the size, about 200 requests or tabs, from which a scope gets
+	// a goroutine of its own. Its queries and snapshots would hold up the others.
 	largeScopeBytes = 16 << 10
-	// sweepBatch is how many idle scopes are looked up at a time.
-	sweepBatch = 256
 )
 
-// A task is a decision to be made on one scope's latest state.
-type task struct {
-	scope ScopeID
-	run   func(*scope) // nil for a hint, which only brings a cached scope up to date
-	done  func(error)  // optional; called once the store has answered
-
-	returned bool // not a decision: the scope is back from being decided apart
-}
-
-// An inbox queues tasks for the loop. Each sender bounds its own.
-type inbox struct {
-	ready chan struct{}
-
-	mu     sync.Mutex
-	tasks  []task
-	missed bool // hints may have been lost
-}
-
-func (in *inbox) put(t task) {
-	in.mu.Lock()
-	in.tasks = append(in.tasks, t)
-	in.mu.Unlock()
-	in.signal()
-}
-
-func (in *inbox) hint(id ScopeID) { in.put(task{scope: id}) }
-
-func (in *inbox) hintAll() {
-	in.mu.Lock()
-	in.missed = true
-	in.mu.Unlock()
-	in.signal()
-}
-
-func (in *inbox) signal() {
-	select {
-	case in.ready <- struct{}{}:
-	default:
-	}
-}
-
-// take returns the queued tasks, and queues later ones in spare.
-func (in *inbox) take(spare []task) (tasks []task, missed bool) {
-	clear(spare)
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	tasks, missed = in.tasks, in.missed
-	in.tasks, in.missed = spare[:0], false
-	return tasks, missed
-}
-
-func (a *Arbiter) after(delay time.Duration, id ScopeID, run func(*scope)) {
-	time.AfterFunc(delay, func() { a.inbox.put(task{scope: id, run: run}) })
-}
-
-// loop decides all small scopes together. Whatever arrives during one update of
-// the store shares the next, which is all there is to group commit.
+// loop decides all small scopes together. The tasks that arrive during one update
+// of the store share the next one, which gives group commit.
 func (a *Arbiter) loop(ctx context.Context) {
 	var tasks []task
 	for {
@@ -98,7 +40,7 @@ func (a *Arbiter) dispatch(ctx context.Context, tasks []task) {
 	var small []*scope
 	for _, s := range a.assign(tasks) {
 		if s.tasks, s.queued = s.queued, nil; s.large() {
-			a.commitApart(ctx, s)
+			a.commitSeparately(ctx, s)
 		} else {
 			small = append(small, s)
 		}
@@ -107,10 +49,10 @@ func (a *Arbiter) dispatch(ctx context.Context, tasks []task) {
 		a.commit(ctx, small)
 	}
 	for _, s := range small {
-		if s.postponed {
-			a.commitApart(ctx, s)
+		if s.redo {
+			a.commitSeparately(ctx, s)
 		} else {
-			a.putBack(s)
+			a.endBatch(s)
 		}
 	}
 }
@@ -121,8 +63,8 @@ func (a *Arbiter) assign(tasks []task) (ready []*scope) {
 		s := a.scopes[t.scope]
 		switch {
 		case t.returned:
-			a.putBack(s)
-		case t.run == nil && (s == nil || !s.busy && len(s.seated) == 0):
+			a.endBatch(s)
+		case t.run == nil && (s == nil || !s.busy && len(s.conns) == 0):
 			continue
 		case s == nil:
 			s = newScope(a, t.scope)
@@ -139,12 +81,13 @@ func (a *Arbiter) assign(tasks []task) (ready []*scope) {
 	return ready
 }
 
-// commitApart decides a large scope on a goroutine of its own. Its next tasks wait in its queue.
-func (a *Arbiter) commitApart(ctx context.Context, s *scope) {
-	s.apart = true
+// commitSeparately decides a large scope on a goroutine of its own. Meanwhile the
+// loop queues the scope's new tasks.
+func (a *Arbiter) commitSeparately(ctx context.Context, s *scope) {
+	s.separate = true
 	a.loops.Go(func() {
 		a.largeSlots <- struct{}{}
-		for again := true; again; again = s.postponed {
+		for again := true; again; again = s.redo {
 			a.commit(ctx, []*scope{s})
 		}
 		<-a.largeSlots
@@ -152,10 +95,11 @@ func (a *Arbiter) commitApart(ctx context.Context, s *scope) {
 	})
 }
 
-// putBack ends a scope's batch, and drops it from the cache if no tab is likely to need it.
-func (a *Arbiter) putBack(s *scope) {
-	s.busy, s.apart = false, false
-	if len(s.queued) == 0 && len(s.seated) == 0 && (len(s.leases) == 0 || !time.Now().Before(s.keepUntil)) {
+// endBatch frees a scope for its next batch, or drops it from the cache if no tab is
+// likely to need it.
+func (a *Arbiter) endBatch(s *scope) {
+	s.busy, s.separate = false, false
+	if len(s.queued) == 0 && len(s.conns) == 0 && (len(s.leases) == 0 || !time.Now().Before(s.keepUntil)) {
 		delete(a.scopes, s.id)
 	}
 }
@@ -166,7 +110,7 @@ func (a *Arbiter) commit(ctx context.Context, scopes []*scope) {
 	defer cancel()
 	cursors, loading := make([]Cursor, len(scopes), len(scopes)+1), false
 	for i, s := range scopes {
-		cursors[i], s.postponed = Cursor{s.id, s.seq}, false
+		cursors[i], s.redo = Cursor{s.id, s.seq}, false
 		loading = loading || s.seq == 0
 	}
 	if loading { // the store may have been emptied or replaced since the last time
@@ -192,7 +136,7 @@ func (a *Arbiter) commit(ctx context.Context, scopes []*scope) {
 		a.commits.Add(1)
 	}
 	for _, s := range scopes {
-		if !s.postponed {
+		if !s.redo {
 			s.finish(err)
 		}
 	}
@@ -205,32 +149,4 @@ func (t Tail) large() bool {
 		size += len(e.Data)
 	}
 	return size > 8*largeScopeBytes
-}
-
-// sweep deletes the scopes that have been silent for the retention.
-func (a *Arbiter) sweep(ctx context.Context) {
-	period := min(a.cfg.staleness(), time.Hour)
-	timer := time.NewTimer(period)
-	defer timer.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-timer.C:
-		}
-		a.census.forgetSilent(a.cfg.Retention)
-		before := time.Now().Add(-a.cfg.Retention - a.cfg.staleness()).UnixMicro()
-		idle, err := a.store.Idle(ctx, before, sweepBatch)
-		if err != nil && ctx.Err() == nil {
-			a.cfg.Logger.Error("arbiter: cannot list idle scopes", "error", err)
-		}
-		for _, id := range idle {
-			a.inbox.put(task{scope: id, run: func(s *scope) { s.retireIfIdle(before) }})
-		}
-		if len(idle) == sweepBatch {
-			timer.Reset(min(period, time.Second))
-		} else {
-			timer.Reset(period)
-		}
-	}
 }

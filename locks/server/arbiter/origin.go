@@ -41,7 +41,7 @@ func checkPrivate(listed []string) error {
 	return nil
 }
 
-// public reports whether a stranger can have a page whose host matches pattern.
+// public reports whether anyone can have a page whose host matches pattern.
 func public(pattern string) bool {
 	name, _, _ := strings.Cut(pattern, ":")
 	star := strings.LastIndex(name, "*")
@@ -50,7 +50,7 @@ func public(pattern string) bool {
 	}
 	_, domain, _ := strings.Cut(strings.TrimSuffix(name[star:], "."), ".")
 	suffix, icann := publicsuffix.PublicSuffix(domain)
-	// A single label that ICANN does not know, such as "localhost", is not for sale.
+	// A single label that ICANN does not know, such as "localhost", cannot be registered.
 	return domain == "" || domain == suffix && (icann || strings.Contains(suffix, "."))
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
 
-// unreadSnapshots is how many of the largest size may be on their way in one scope.
+// unreadSnapshots is how many snapshots of the largest size a scope may have waiting to be sent.
 const unreadSnapshots = 8
 
 // receive acts on the nth frame of a connection. Every frame renews the lease.
@@ -18,19 +18,19 @@ func (s *scope) receive(c *conn, m *wire.Message, nth uint64) {
 		return
 	}
 	if c.frames == 0 { // once for each batch
-		s.record(fact{kind: heard, lease: l.key})
+		s.record(op{kind: opHeard, lease: l.key})
 	}
-	s.address(c)
-	c.frames, s.witnessed = nth, true
+	s.touch(c)
+	c.frames, s.tabHeard = nth, true
 
 	switch m.Type {
 	case wire.Request:
-		s.request(c, m, requested)
+		s.request(c, m, opRequest)
 	case wire.Declare:
 		m.Flags &= wire.Shared
-		s.request(c, m, holding)
+		s.request(c, m, opHold)
 	case wire.Gone:
-		s.acceptProof(c, m.Name)
+		s.confirmGone(c, m.Name)
 	case wire.OtherStore:
 		s.arbiter.reportOtherStore()
 	case wire.Release:
@@ -45,39 +45,39 @@ func (s *scope) receive(c *conn, m *wire.Message, nth uint64) {
 	}
 }
 
-// request queues a request, or takes a tab's word that it holds the lock.
-func (s *scope) request(c *conn, m *wire.Message, kind factKind) {
+// request queues a request, or with opHold records a hold that the tab declares.
+func (s *scope) request(c *conn, m *wire.Message, kind opKind) {
 	if c.lease.requests[m.ID] != nil {
 		return // a repeat, which must not run twice
 	}
 	if !m.Flags.Has(wire.Steal) && !s.table.Grantable(m.Name, m.Flags.Has(wire.Shared)) {
-		s.requestChecks(c, m.Flags.Has(wire.IfAvailable)) // a waiter hears of the sleepers at each heartbeat
+		s.requestChecks(c, m.Flags.Has(wire.IfAvailable)) // a waiter is asked about sleeping tabs at its next heartbeat
 	}
-	code, reason := s.objection(c.lease, m)
+	code, reason := s.refusalOf(c.lease, m)
 	if code == 0 {
-		s.record(fact{kind: kind, lease: c.key, id: m.ID, flags: m.Flags, name: m.Name, clientID: m.ClientID})
+		s.record(op{kind: kind, lease: c.key, id: m.ID, flags: m.Flags, name: m.Name, clientID: m.ClientID})
 		return
 	}
 	if code != wire.Busy {
 		s.arbiter.refusals.Add(1)
 	}
-	s.tell(c, &wire.Message{Type: wire.Ended, ID: m.ID, Code: code, Reason: reason})
+	s.stage(c, &wire.Message{Type: wire.Ended, ID: m.ID, Code: code, Reason: reason})
 }
 
 func (s *scope) release(c *conn, m *wire.Message) {
 	r := c.lease.requests[m.ID]
-	if r != nil && m.Flags.Has(wire.Held) && !r.place.Held() {
-		return // the notice of the theft may yet be lost; the tab answers it with another release
+	if r != nil && m.Flags.Has(wire.Held) && !r.node.Held() {
+		return // the lock was stolen; the tab releases it again once it has heard so
 	}
-	// As with native locks, a request settles before its successor starts.
-	s.tell(c, &wire.Message{Type: wire.Released, ID: m.ID})
+	// As with native locks, the holder's release is confirmed before the next grant.
+	s.stage(c, &wire.Message{Type: wire.Released, ID: m.ID})
 	if r != nil {
-		s.record(fact{kind: released, lease: c.key, id: m.ID})
+		s.record(op{kind: opRelease, lease: c.key, id: m.ID})
 	}
 }
 
-// objection says why a request may not join the queue, or gives code zero.
-func (s *scope) objection(l *lease, m *wire.Message) (code wire.Code, reason string) {
+// refusalOf says why a request may not join the queue, or returns code zero.
+func (s *scope) refusalOf(l *lease, m *wire.Message) (code wire.Code, reason string) {
 	cfg := &s.arbiter.cfg
 	if err := (locks.Ask{Name: m.Name, Options: m.Flags.Options()}).Validate(); err != nil {
 		return wire.Invalid, err.Error()
@@ -97,11 +97,12 @@ func (s *scope) objection(l *lease, m *wire.Message) (code wire.Code, reason str
 	return 0, ""
 }
 
-// query refuses only if large snapshots are piling up for tabs that do not read.
+// query answers with the scope's holders and waiters. It refuses if large snapshots
+// are piling up for tabs that do not read them.
 func (s *scope) query(c *conn, id uint64) {
 	most, unread := unreadSnapshots*s.arbiter.cfg.Limits.ScopeBytes, 0
-	if s.bytes*len(s.seated) > most {
-		for other := range s.seated {
+	if s.bytes*len(s.conns) > most {
+		for other := range s.conns {
 			if len(other.staged) >= maxUnsentBytes || other.isWriting() {
 				unread += s.bytes
 			}
@@ -109,10 +110,10 @@ func (s *scope) query(c *conn, id uint64) {
 	}
 	if unread > most {
 		s.arbiter.refusals.Add(1)
-		s.tell(c, &wire.Message{Type: wire.Ended, ID: id, Code: wire.Limit, Reason: fmt.Sprintf("a scope may have %d bytes of snapshots unread", most)})
+		s.stage(c, &wire.Message{Type: wire.Ended, ID: id, Code: wire.Limit, Reason: fmt.Sprintf("a scope may have %d bytes of snapshots unread", most)})
 		return
 	}
-	s.tell(c, &wire.Message{Type: wire.Snapshot, ID: id, Entries: s.entries()})
+	s.stage(c, &wire.Message{Type: wire.Snapshot, ID: id, Entries: s.entries()})
 }
 
 func (s *scope) entries() []wire.Entry {

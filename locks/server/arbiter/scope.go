@@ -8,79 +8,80 @@ import (
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
 
-// A scope is this replica's cache of one set of tabs, and its ties to those of
-// them that are connected here. During a batch only the goroutine that decides
-// it may touch it, except for the fields that are the loop's.
+// A scope is this replica's cached state of one browser or user, with the connections
+// that its tabs have here. During a batch only the goroutine that decides it may
+// touch it, except for busy and queued.
 type scope struct {
 	arbiter *Arbiter
 	id      ScopeID
-	journal
-	store      string // the identity of the store that the journal was read from
+	scopeLog
+	store      string // the identity of the store that the log was read from
 	unreadable error  // why the log cannot be replayed
 
-	seated    map[*conn]struct{}
-	keepUntil time.Time // with nobody seated, when the cache may go
-	nextDue   time.Time // no lease runs out before this
+	conns      map[*conn]struct{}
+	keepUntil  time.Time // when the scope may leave the cache, if it has no connections
+	nextExpiry time.Time // no lease runs out before this
 
-	// The loop's own.
+	// Only the loop uses these.
 	busy   bool   // it is in a batch
 	queued []task // for its next batch
 
-	apart     bool // it is being decided on a goroutine of its own
-	postponed bool // its batch must be decided again, apart
+	separate bool // it is being decided on a goroutine of its own
+	redo     bool // its batch was put off, to be decided on a goroutine of its own
 	batch
 }
 
-// A batch is what a scope is deciding, and has yet to announce.
+// A batch is the tasks that a scope is deciding together, and what they have left to do.
 type batch struct {
-	tasks     []task
-	addressed []*conn
-	witnessed bool // a tab was heard
-	summon    bool // ask every tab for a sign of life
-	departure bool // a lease became absent, so the other tabs should check on it
+	tasks       []task
+	touched     []*conn
+	tabHeard    bool // so timed leases may expire
+	beatAll     bool // send every tab a Beat
+	newlyAbsent bool // a lease became absent, so the other tabs should check on it
 }
 
-// A seat is the loop's side of a conn.
-type seat struct {
+// A session is the part of a conn that belongs to its scope: the lease that it
+// serves, and the messages staged for it.
+type session struct {
 	key   leaseKey
 	epoch uint64
-	lease *lease // nil unless this connection speaks for it
+	lease *lease // nil before the Hello, and once the lease has ended or moved
 
 	// What to send once the batch is stored.
-	listed    bool
+	touched   bool
 	renewing  bool
 	frames    uint64
 	staged    []byte
-	dismissal websocket.StatusCode
+	closeCode websocket.StatusCode
 }
 
 func newScope(a *Arbiter, id ScopeID) *scope {
-	s := &scope{arbiter: a, id: id, seated: map[*conn]struct{}{}}
+	s := &scope{arbiter: a, id: id, conns: map[*conn]struct{}{}}
 	s.silence, s.observer = a.cfg.silence(), s
 	return s
 }
 
 func (s *scope) large() bool { return s.size() > largeScopeBytes }
 
-// decide runs the batch's tasks on the latest state. The store's identity is given
-// whenever the scope is not in the cache.
+// decide runs the batch's tasks on the latest state, and returns what to store. store
+// is the store's identity, and is set whenever the scope is not in the cache.
 func (s *scope) decide(store string, now time.Time, tail Tail) (Write, bool) {
 	lostTrack := tail.Whole && s.seq != 0
 	if tail.Whole {
-		// Whatever happened since the cursor is unknown: a resume finds it out.
-		for c := range s.seated {
-			s.dismiss(c, websocket.StatusTryAgainLater)
+		// The tabs may have missed grants since the cursor. Resuming repeats them.
+		for c := range s.conns {
+			s.stageClose(c, websocket.StatusTryAgainLater)
 		}
 		s.forget()
-		s.store, s.nextDue = store, time.Time{}
+		s.store, s.nextExpiry = store, time.Time{}
 	}
-	if s.postponed = lostTrack || !s.apart && tail.large(); s.postponed {
+	if s.redo = lostTrack || !s.separate && tail.large(); s.redo {
 		return Write{}, false
 	}
 	if s.unreadable = s.catchUp(now, tail); s.unreadable != nil {
 		s.arbiter.cfg.Logger.Error("arbiter: a scope cannot be read and is left as it is", "error", s.unreadable)
-		for c := range s.seated {
-			s.dismiss(c, websocket.StatusTryAgainLater)
+		for c := range s.conns {
+			s.stageClose(c, websocket.StatusTryAgainLater)
 		}
 		s.forget()
 	}
@@ -89,10 +90,10 @@ func (s *scope) decide(store string, now time.Time, tail Tail) (Write, bool) {
 			t.run(s)
 		}
 	}
-	if s.witnessed {
+	if s.tabHeard {
 		s.expire()
 	}
-	if s.departure {
+	if s.newlyAbsent {
 		s.requestChecksOfAll()
 	}
 	return s.write(s.id, s.arbiter.cfg.staleness())
@@ -101,9 +102,9 @@ func (s *scope) decide(store string, now time.Time, tail Tail) (Write, bool) {
 // finish ends the batch, once the store has answered.
 func (s *scope) finish(err error) {
 	if err != nil {
-		s.abandon()
+		s.discard()
 	} else {
-		s.announce()
+		s.flush()
 	}
 	for _, t := range s.tasks {
 		if t.done != nil {
@@ -113,10 +114,10 @@ func (s *scope) finish(err error) {
 	s.batch = batch{}
 }
 
-// announce sends what the batch decided, now that it is stored.
-func (s *scope) announce() {
-	for _, c := range s.addressed {
-		// A request that only joins the line gets no frame of its own, which would wake its tab for nothing.
+// flush sends the staged messages, now that the batch is stored.
+func (s *scope) flush() {
+	for _, c := range s.touched {
+		// A request that only joins a queue gets no answer, which would wake its tab for nothing.
 		if c.renewing || len(c.staged) > 0 {
 			var confirmation []byte
 			if c.frames > 0 {
@@ -124,82 +125,84 @@ func (s *scope) announce() {
 			}
 			c.send(confirmation, c.staged)
 		}
-		if c.dismissal != 0 {
-			c.close(c.dismissal, "")
+		if c.closeCode != 0 {
+			c.close(c.closeCode, "")
 		}
-		c.listed, c.renewing, c.frames, c.staged = false, false, 0, nil
+		c.touched, c.renewing, c.frames, c.staged = false, false, 0, nil
 	}
-	if s.summon {
-		for c := range s.seated {
+	if s.beatAll {
+		for c := range s.conns {
 			c.beat()
 		}
 	}
 }
 
-// abandon forgets a batch that may or may not be stored. The scope's tabs
-// reconnect, and their resumes put things right.
-func (s *scope) abandon() {
-	for c := range s.seated {
-		s.dismiss(c, websocket.StatusTryAgainLater)
+// discard forgets the scope after a failed update, which may or may not be stored.
+// Its tabs reconnect, and repeat what the store turns out to lack.
+func (s *scope) discard() {
+	for c := range s.conns {
+		s.stageClose(c, websocket.StatusTryAgainLater)
 	}
-	for _, c := range s.addressed {
+	for _, c := range s.touched {
 		c.closeForStore()
 	}
 	s.forget()
 }
 
-func (s *scope) address(c *conn) {
-	if !c.listed {
-		c.listed = true
-		s.addressed = append(s.addressed, c)
+// touch puts c on the list that flush goes through.
+func (s *scope) touch(c *conn) {
+	if !c.touched {
+		c.touched = true
+		s.touched = append(s.touched, c)
 	}
 }
 
-func (s *scope) tell(c *conn, m *wire.Message) {
-	s.address(c)
+// stage queues a message to be sent once the batch is stored.
+func (s *scope) stage(c *conn, m *wire.Message) {
+	s.touch(c)
 	c.staged = wire.Append(c.staged, m)
 }
 
-func (s *scope) seat(c *conn, l *lease) {
+func (s *scope) bind(c *conn, l *lease) {
 	c.key, c.epoch, c.lease, l.conn = l.key, l.epoch, l, c
-	s.seated[c] = struct{}{}
-	s.arbiter.census.connect(c)
+	s.conns[c] = struct{}{}
+	s.arbiter.counter.connect(c)
 }
 
-func (s *scope) unseat(c *conn) {
+func (s *scope) unbind(c *conn) {
 	if c.lease != nil {
 		c.lease.conn, c.lease = nil, nil
-		delete(s.seated, c)
+		delete(s.conns, c)
 		s.keepUntil = time.Now().Add(s.arbiter.cfg.Lease / 2)
-		s.arbiter.census.disconnect(c)
+		s.arbiter.counter.disconnect(c)
 	}
 }
 
-func (s *scope) dismiss(c *conn, code websocket.StatusCode) {
-	s.unseat(c)
-	s.address(c)
-	c.dismissal = code
+func (s *scope) stageClose(c *conn, code websocket.StatusCode) {
+	s.unbind(c)
+	s.touch(c)
+	c.closeCode = code
 }
 
 // The methods below implement observer.
 
-func (s *scope) settled(r *request) {
+func (s *scope) requestChanged(r *request) {
 	switch c := r.lease.conn; {
-	case c == nil || r.place.Waiting():
-	case r.place.Held():
+	case c == nil || r.node.Waiting():
+	case r.node.Held():
 		s.arbiter.grants.Add(1)
-		s.tell(c, &wire.Message{Type: wire.Granted, ID: r.id, Token: r.token})
+		s.stage(c, &wire.Message{Type: wire.Granted, ID: r.id, Token: r.token})
 	default:
-		s.tell(c, &wire.Message{Type: wire.Ended, ID: r.id, Code: wire.Stolen})
+		s.stage(c, &wire.Message{Type: wire.Ended, ID: r.id, Code: wire.Stolen})
 	}
 }
 
-func (s *scope) detached(l *lease) {
+func (s *scope) leaseDetached(l *lease) {
 	if l.conn != nil {
-		s.dismiss(l.conn, websocket.StatusNormalClosure)
+		s.stageClose(l.conn, websocket.StatusNormalClosure)
 	}
 }
 
-func (s *scope) ended(l *lease) { s.arbiter.census.remove(l.key) }
+func (s *scope) leaseEnded(l *lease) { s.arbiter.counter.remove(l.key) }
 
-func (s *scope) departed() { s.departure = true }
+func (s *scope) leaseAbsent() { s.newlyAbsent = true }

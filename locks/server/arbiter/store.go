@@ -33,8 +33,8 @@ type ScopeID [16]byte
 // A Cursor tells how much of a scope's log the arbiter has seen.
 type Cursor struct {
 	Scope ScopeID
-	// Seq is that of the last entry seen, or zero for none. A store that has
-	// only one user need not read anything for a cursor above zero.
+	// Seq is that of the last entry seen, or zero for none. A store that serves
+	// only one arbiter need not read anything for a cursor above zero.
 	Seq int64
 }
 
@@ -63,20 +63,19 @@ type Write struct {
 	Append []Entry
 	// Trim, if above zero, deletes the entries with a lower Seq. With nothing
 	// to append it deletes the log, and raises the store's Floor to Trim.
-	Trim   int64
-	Weight Weight
+	Trim       int64
+	Durability Durability
 }
 
-// Weight says how much is lost if a Write is. A store may always do better
-// than the weight demands.
-type Weight uint8
+// Durability says what a Write must survive. A store may always do better.
+type Durability uint8
 
 const (
-	// Renewal only notes that tabs were heard. Replicas need it but need no
-	// hint of it, and a store that has only one user may drop it.
-	Renewal Weight = iota
-	// Change must survive the process being killed.
-	Change
-	// Grant must survive a power cut.
-	Grant
+	// Droppable is for a Write that only renews leases. Replicas must see it but
+	// need no hint of it, and a store that serves one arbiter may drop it.
+	Droppable Durability = iota
+	// Written must survive the process being killed.
+	Written
+	// Synced must survive a power cut.
+	Synced
 )

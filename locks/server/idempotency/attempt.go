@@ -10,9 +10,9 @@ type attempt struct {
 	store    any
 	key      Key
 	owner    string
-	harmless atomic.Bool
-	// routeFailed means that the handler passed its request to a guarded route, which
-	// failed. The route keeps what it must, so External need not keep that failure.
+	noEffect atomic.Bool
+	// routeFailed means that the handler passed its request to an inner Atomic or
+	// External, which failed. That one stores the failure if need be, so this does not.
 	routeFailed atomic.Bool
 	outer       *attempt
 }
@@ -24,9 +24,10 @@ func attemptOf(r *http.Request) *attempt {
 	return a
 }
 
-// attemptAround returns the attempt on store whose handler has passed r on, or nil.
-// A handler that makes a request of its own may have had other effects.
-func attemptAround(r *http.Request, store any) *attempt {
+// outerAttempt returns the attempt on the same store whose handler has passed r on
+// with its key, or nil. A request with another key is the handler's own, and its
+// failure does not show that the handler had no effect.
+func outerAttempt(r *http.Request, store any) *attempt {
 	a := attemptOf(r)
 	if a == nil || a.store != store {
 		return nil
@@ -46,15 +47,15 @@ func (a *attempt) setRouteFailed(failed bool) {
 	}
 }
 
-// holds reports whether rec is the claim of a, or of an attempt around it. Both may be nil.
-func (a *attempt) holds(rec *record) bool {
-	return a != nil && rec != nil && rec.claim != nil && (rec.claim.owner == a.owner || a.outer.holds(rec))
+// owns reports whether rec is the claim of a, or of an outer attempt. a and rec may be nil.
+func (a *attempt) owns(rec *record) bool {
+	return a != nil && rec != nil && rec.claim != nil && (rec.claim.owner == a.owner || a.outer.owns(rec))
 }
 
 // NothingHappened tells External that the handler of r had no effect, so its
 // response is not kept and a retry runs afresh.
 func NothingHappened(r *http.Request) {
 	if a := attemptOf(r); a != nil {
-		a.harmless.Store(true)
+		a.noEffect.Store(true)
 	}
 }

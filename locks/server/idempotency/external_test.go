@@ -20,8 +20,8 @@ import (
 
 var errDown = errors.New("the store is down")
 
-// A shakyStore keeps the record of one key, and fails on demand.
-type shakyStore struct {
+// A flakyStore keeps the record of one key, and fails on demand.
+type flakyStore struct {
 	down      atomic.Bool // updates fail
 	ambiguous atomic.Bool // the next update commits, and then fails
 
@@ -29,18 +29,18 @@ type shakyStore struct {
 	data []byte
 }
 
-func (s *shakyStore) Get(context.Context, idempotency.ID) ([]byte, error) {
+func (s *flakyStore) Get(context.Context, idempotency.ID) ([]byte, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.data, nil
 }
 
-func (s *shakyStore) Claims(ctx context.Context) ([][]byte, error) {
+func (s *flakyStore) Claims(ctx context.Context) ([][]byte, error) {
 	data, err := s.Get(ctx, idempotency.ID{})
 	return [][]byte{data}, err
 }
 
-func (s *shakyStore) Update(_ context.Context, _ idempotency.ID, _ bool, change func(any, []byte) (*idempotency.Row, error)) error {
+func (s *flakyStore) Update(_ context.Context, _ idempotency.ID, _ bool, change func(any, []byte) (*idempotency.Row, error)) error {
 	if s.down.Load() {
 		return errDown
 	}
@@ -58,14 +58,14 @@ func (s *shakyStore) Update(_ context.Context, _ idempotency.ID, _ bool, change 
 
 type charger struct {
 	*idempotency.External[any]
-	store *shakyStore
+	store *flakyStore
 	runs  int
 }
 
-func onShakyStore(t *testing.T, test func(*testing.T, *charger)) {
+func onFlakyStore(t *testing.T, test func(*testing.T, *charger)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		store, opts := &shakyStore{}, idempotency.Options{Logger: slog.New(slog.DiscardHandler)}
+		store, opts := &flakyStore{}, idempotency.Options{Logger: slog.New(slog.DiscardHandler)}
 		test(t, &charger{External: idempotency.NewExternal(store, signedInUser, opts), store: store})
 	})
 }
@@ -84,7 +84,7 @@ func (c *charger) charge(meanwhile func()) int {
 func nothing() {}
 
 func TestOutcomeOutlastsAShortOutageOfTheStore(t *testing.T) {
-	onShakyStore(t, func(t *testing.T, c *charger) {
+	onFlakyStore(t, func(t *testing.T, c *charger) {
 		assert.Equal(t, 200, c.charge(func() {
 			c.store.down.Store(true)
 			time.AfterFunc(3*time.Second, func() { c.store.down.Store(false) })
@@ -96,7 +96,7 @@ func TestOutcomeOutlastsAShortOutageOfTheStore(t *testing.T) {
 }
 
 func TestOutcomeIsUnknownAfterALongOutage(t *testing.T) {
-	onShakyStore(t, func(t *testing.T, c *charger) {
+	onFlakyStore(t, func(t *testing.T, c *charger) {
 		assert.Equal(t, 200, c.charge(func() { c.store.down.Store(true) }))
 		time.Sleep(time.Minute)
 		c.store.down.Store(false)
@@ -106,7 +106,7 @@ func TestOutcomeIsUnknownAfterALongOutage(t *testing.T) {
 }
 
 func TestClaimThatMayHaveBeenStoredIsTakenBack(t *testing.T) {
-	onShakyStore(t, func(t *testing.T, c *charger) {
+	onFlakyStore(t, func(t *testing.T, c *charger) {
 		c.store.ambiguous.Store(true)
 		assert.Equal(t, 503, c.charge(nothing))
 		assert.Equal(t, 200, c.charge(nothing))
@@ -115,7 +115,7 @@ func TestClaimThatMayHaveBeenStoredIsTakenBack(t *testing.T) {
 }
 
 func TestRunningHandlerCannotBeSettledThoughItsClaimLapsed(t *testing.T) {
-	onShakyStore(t, func(t *testing.T, c *charger) {
+	onFlakyStore(t, func(t *testing.T, c *charger) {
 		assert.Equal(t, 200, c.charge(func() {
 			c.store.down.Store(true)
 			time.Sleep(time.Minute + time.Second)

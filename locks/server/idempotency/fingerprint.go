@@ -83,16 +83,16 @@ func fileFields(form *multipart.Form) (fields []string, err error) {
 	return fields, nil
 }
 
-// matches reports whether c is the request that rec was stored for.
-func (rec *record) matches(c *call) bool {
+// matches reports whether req is the request that rec was stored for.
+func (rec *record) matches(req *keyedRequest) bool {
 	if rec.version == 1 {
-		return rec.fingerprint == formatOneFingerprint(c.request, c.body)
+		return rec.fingerprint == fingerprintV1(req.original, req.body)
 	}
-	return rec.fingerprint == c.fingerprint
+	return rec.fingerprint == req.fingerprint
 }
 
-// formatOneFingerprint must never change: stored records are compared with it.
-func formatOneFingerprint(r *http.Request, body []byte) (sum [sha256.Size]byte) {
+// fingerprintV1 must never change: stored records are compared with it.
+func fingerprintV1(r *http.Request, body []byte) (sum [sha256.Size]byte) {
 	if len(body) == 0 {
 		body = []byte(r.PostForm.Encode())
 	}

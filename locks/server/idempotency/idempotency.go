@@ -4,7 +4,7 @@
 // Neither form ever repeats an effect. Atomic is for handlers that only write
 // to the store's database: the writes and the record commit together. External
 // is for effects elsewhere: it records a claim first, and after a crash answers
-// "outcome unknown" until the application settles the matter.
+// "outcome unknown" until the application calls Settle.
 //
 // Keys are scoped by method, path and principal. A response is kept only if
 // something may have happened, so a refusal does not block a retry.
@@ -45,7 +45,7 @@ type Store[Tx any] interface {
 	// Update calls change in a transaction that excludes other updates of id,
 	// with what Get would return, and durably commits the Row that it returns.
 	// After a nil Row, an error or a panic, it rolls back. Unless wait is set,
-	// it may return ErrInFlight in place of waiting for its turn.
+	// it may return ErrInFlight in place of waiting for another update.
 	Update(ctx context.Context, id ID, wait bool, change func(tx Tx, data []byte) (*Row, error)) error
 	// Claims returns the data of the records that never expire.
 	Claims(ctx context.Context) ([][]byte, error)

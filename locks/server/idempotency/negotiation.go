@@ -15,7 +15,7 @@ import (
 // maxExpansion bounds the memory for a decompressed replay, in units of ResponseBytes.
 const maxExpansion = 64
 
-// Flags for the traits of a response that a request accepts.
+// These flags say whether a request accepts a response's type and its encoding.
 const (
 	acceptsType uint8 = 1 << iota
 	acceptsEncoding
@@ -34,7 +34,8 @@ func offerOnlyGzip(r *http.Request) {
 }
 
 // replay gives a stored response in a form that r's client can read, or else 406.
-// What the first request did not accept either is not negotiated, so it is sent as it is.
+// If the first request did not accept it either, the handler ignores that header, so
+// the response is sent as it is.
 func (rec *record) replay(r *http.Request, responseBytes int) *Response {
 	response := &rec.response
 	missing := rec.accepted &^ accepted(r, response)

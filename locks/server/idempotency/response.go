@@ -48,7 +48,7 @@ func inFlight() *Response {
 	return retryLater(problem(http.StatusConflict, "Request is in flight", "The first request with this key has not finished."))
 }
 
-// A recorder holds a response back until it is stored.
+// A recorder buffers a response until it is stored.
 type recorder struct {
 	header   http.Header
 	response Response

@@ -45,9 +45,9 @@ const (
 )
 
 const (
-	// A replica that stalls must not keep scopes locked. And the log is tiny
-	// when first planned for, which must not fix a plan that scans it. The scan
-	// of tabonce_floor then looks so costly that JIT would compile it every time.
+	// The timeout keeps a stalled replica from holding scopes locked. Scans are off
+	// because the cached plan is made while the log is tiny, when a scan looks best.
+	// The scan of tabonce_floor then looks so costly that JIT would compile it every time.
 	settings = `SELECT set_config('idle_in_transaction_session_timeout', '2s', true),
 		set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),
 		set_config('plan_cache_mode', 'force_generic_plan', true)`
@@ -87,18 +87,18 @@ func OpenLocks(ctx context.Context, url string, opts LocksOptions) (*Locks, erro
 	if err != nil {
 		return nil, fmt.Errorf("open the lock store: %w", err)
 	}
-	if err := identifyFloor(ctx, pool); err != nil {
+	if err := addFloorIdentity(ctx, pool); err != nil {
 		slog.Warn("tabonce: tabonce_floor has no primary key, so its updates fail if it is in a publication; "+
 			"as its owner, run: "+addFloorKey, "error", err)
 	}
 	return &Locks{pool: pool, listen: listen.ConnConfig, replica: rand.Text()}, nil
 }
 
-// identifyFloor lets logical replication identify the row of tabonce_floor. It is
-// not a new format: a role that may not alter the table can still use it, and so
+// addFloorIdentity lets logical replication identify the row of tabonce_floor. It is
+// not a migration, so a role that may not alter the table can still use it, and so
 // can an earlier build.
-func identifyFloor(ctx context.Context, pool *pgxpool.Pool) error {
-	return inTurn(ctx, pool, func(tx pgx.Tx) error {
+func addFloorIdentity(ctx context.Context, pool *pgxpool.Pool) error {
+	return withMigrationLock(ctx, pool, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, floorIdentity)
 		return err
 	})
@@ -188,7 +188,7 @@ func (s *Locks) statements(writes []arbiter.Write) *pgx.Batch {
 		if len(w.Append) == 0 {
 			floor = max(floor, w.Trim)
 		}
-		if w.Weight > arbiter.Renewal {
+		if w.Durability > arbiter.Droppable {
 			changed = append(changed, hex.EncodeToString(w.Scope[:]))
 		}
 	}

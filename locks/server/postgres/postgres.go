@@ -16,13 +16,13 @@ import (
 )
 
 const (
-	// migrationLock is the advisory lock under which replicas migrate in turn.
+	// migrationLock is the advisory lock that lets one replica at a time migrate.
 	migrationLock      = 0x7461626f6e6365 // "tabonce"
 	duplicateStatement = "42P05"
 	closeTimeout       = 5 * time.Second
 )
 
-// Whatever the database's defaults: a read must see what was committed while it
+// These override the database's defaults: a read must see what was committed while it
 // waited for a lock, and a commit must be on disk.
 const (
 	begin   = `BEGIN ISOLATION LEVEL READ COMMITTED`
@@ -35,7 +35,7 @@ func connect(ctx context.Context, url, store string, steps ...string) (*pgxpool.
 	if err != nil {
 		return nil, err
 	}
-	if err := inTurn(ctx, pool, func(tx pgx.Tx) error { return migrate(ctx, tx, store, steps) }); err != nil {
+	if err := withMigrationLock(ctx, pool, func(tx pgx.Tx) error { return migrate(ctx, tx, store, steps) }); err != nil {
 		pool.Close()
 		if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Code == duplicateStatement {
 			err = fmt.Errorf("%w; behind a pooler, add default_query_exec_mode=cache_describe to the URL", err)
@@ -45,8 +45,8 @@ func connect(ctx context.Context, url, store string, steps ...string) (*pgxpool.
 	return pool, nil
 }
 
-// inTurn runs a change of the tables while no other replica does.
-func inTurn(ctx context.Context, pool *pgxpool.Pool, change func(pgx.Tx) error) error {
+// withMigrationLock changes the tables while no other replica does.
+func withMigrationLock(ctx context.Context, pool *pgxpool.Pool, change func(pgx.Tx) error) error {
 	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1)`, migrationLock); err != nil {
 			return err
@@ -84,8 +84,8 @@ func migrate(ctx context.Context, tx pgx.Tx, store string, steps []string) error
 	return nil
 }
 
-// lockKey picks the advisory lock for a digest. Such a lock needs no row, where
-// FOR UPDATE on a missing row would lock nothing.
+// lockKey picks the advisory lock for a digest. An advisory lock works before the
+// row exists, when FOR UPDATE would lock nothing.
 func lockKey(digest []byte) int64 { return int64(binary.BigEndian.Uint64(digest)) }
 
 // commit sends batch with a COMMIT, and goes on when ctx ends. Cancelling a commit
@@ -96,7 +96,7 @@ func commit(ctx context.Context, conn *pgxpool.Conn, batch *pgx.Batch) error {
 	return conn.SendBatch(context.WithoutCancel(ctx), batch).Close()
 }
 
-// closePool does not wait for ever, as a commit may if its standby is gone.
+// closePool gives up after closeTimeout, since a commit can wait for ever if its standby is gone.
 func closePool(pool *pgxpool.Pool) error {
 	closed := make(chan struct{})
 	go func() {

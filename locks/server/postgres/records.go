@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/tabonce/tabonce/locks/server/idempotency"
-	"github.com/tabonce/tabonce/locks/server/internal/chore"
+	"github.com/tabonce/tabonce/locks/server/internal/periodic"
 )
 
 const recordsFormat1 = `
@@ -59,7 +59,7 @@ func OpenRecords(ctx context.Context, url string) (*Records, error) {
 		return nil, fmt.Errorf("open the idempotency store: %w", err)
 	}
 	s := &Records{pool: pool}
-	s.stop = chore.Hourly("delete expired idempotency records", s.sweep)
+	s.stop = periodic.Hourly("delete expired idempotency records", s.sweep)
 	return s, nil
 }
 

@@ -77,7 +77,7 @@ func (s *Locks) Close() error {
 	return s.db.Close()
 }
 
-// Update implements arbiter.Store. It waits only for the disk, so it is not interrupted.
+// Update implements arbiter.Store. It ignores the context, since it waits only for the disk.
 func (s *Locks) Update(_ context.Context, cursors []arbiter.Cursor, decide func(time.Time, []arbiter.Tail) []arbiter.Write) (err error) {
 	tails := make([]arbiter.Tail, len(cursors))
 	for i, cursor := range cursors {
@@ -88,7 +88,7 @@ func (s *Locks) Update(_ context.Context, cursors []arbiter.Cursor, decide func(
 			return err
 		}
 	}
-	// Setting the machine's clock must not shorten a lease.
+	// Monotonic time, so that setting the machine's clock cannot shorten a lease.
 	return s.write(decide(s.opened.Add(time.Since(s.opened)), tails))
 }
 
@@ -109,21 +109,21 @@ func (s *Locks) read(scope arbiter.ScopeID) (arbiter.Tail, error) {
 }
 
 func (s *Locks) write(writes []arbiter.Write) error {
-	weight := arbiter.Renewal
+	durability := arbiter.Droppable
 	for _, w := range writes {
-		weight = max(weight, w.Weight)
+		durability = max(durability, w.Durability)
 	}
-	if weight == arbiter.Renewal {
+	if durability == arbiter.Droppable {
 		return nil
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.setSynced(weight == arbiter.Grant); err != nil {
+	if err := s.setSynced(durability == arbiter.Synced); err != nil {
 		return err
 	}
 	err := s.exec(`BEGIN`)
 	for _, w := range writes {
-		if err == nil && w.Weight > arbiter.Renewal {
+		if err == nil && w.Durability > arbiter.Droppable {
 			err = s.apply(w)
 		}
 	}
@@ -136,8 +136,8 @@ func (s *Locks) write(writes []arbiter.Write) error {
 	return err
 }
 
-// setSynced picks whether commits wait for fsync. The log is written in order,
-// so one that does makes all earlier ones durable too.
+// setSynced picks whether commits wait for fsync. The WAL is written in order,
+// so a commit that does makes all earlier ones durable too.
 func (s *Locks) setSynced(synced bool) error {
 	if synced == s.synced {
 		return nil

@@ -12,7 +12,7 @@ import (
 	driver "modernc.org/sqlite"
 
 	"github.com/tabonce/tabonce/locks/server/idempotency"
-	"github.com/tabonce/tabonce/locks/server/internal/chore"
+	"github.com/tabonce/tabonce/locks/server/internal/periodic"
 )
 
 const recordsFormat1 = `
@@ -36,11 +36,11 @@ type Tx interface {
 }
 
 // Records is an idempotency.Store. SQLite has one writer at a time, so Atomic
-// handlers run in turn; replays do not wait for them.
+// handlers run one at a time; replays do not wait for them.
 type Records struct {
 	db       *sql.DB
 	get, put *sql.Stmt
-	writer   chan struct{} // a fair queue, where SQLite's busy handler would poll
+	writer   chan struct{} // a mutex that queues fairly; SQLite's busy handler would poll
 	stop     func()
 }
 
@@ -61,7 +61,7 @@ func OpenRecords(path string) (*Records, error) {
 		_ = db.Close()
 		return nil, fmt.Errorf("open the idempotency store %s: %w", path, err)
 	}
-	s.stop = chore.Hourly("delete expired idempotency records", s.sweep)
+	s.stop = periodic.Hourly("delete expired idempotency records", s.sweep)
 	return s, nil
 }
 
@@ -183,7 +183,7 @@ func (s *Records) Claims(ctx context.Context) (claims [][]byte, err error) {
 	return claims, rows.Err()
 }
 
-// sweep deletes in batches, so that handlers get their turns.
+// sweep deletes in batches, so that handlers can write in between.
 func (s *Records) sweep(ctx context.Context) error {
 	const expired = `DELETE FROM tabonce_records WHERE rowid IN (SELECT rowid FROM tabonce_records WHERE expires <= ? LIMIT ?)`
 	for {

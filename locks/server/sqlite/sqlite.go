@@ -17,7 +17,8 @@ import (
 	codes "modernc.org/sqlite/lib"
 )
 
-// open makes the file readable by its owner alone, and its folder if need be.
+// open opens a database, and if need be creates the file and its folder, readable
+// by their owner alone.
 func open(path string, settings url.Values) (*sql.DB, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {

@@ -122,7 +122,7 @@ func (m *mount) Update(_ context.Context, cursors []arbiter.Cursor, decide func(
 		tails[i] = m.tail(cursor)
 	}
 	writes := slices.DeleteFunc(slices.Clone(decide(time.Now().Add(m.faults.Skew), tails)), func(w arbiter.Write) bool {
-		return w.Weight == arbiter.Renewal && !m.shared
+		return w.Durability == arbiter.Droppable && !m.shared
 	})
 	if len(writes) == 0 {
 		return nil
@@ -133,7 +133,7 @@ func (m *mount) Update(_ context.Context, cursors []arbiter.Cursor, decide func(
 	for _, w := range writes {
 		m.write(w)
 	}
-	if slices.ContainsFunc(writes, func(w arbiter.Write) bool { return w.Weight == arbiter.Grant }) {
+	if slices.ContainsFunc(writes, func(w arbiter.Write) bool { return w.Durability == arbiter.Synced }) {
 		m.synced = m.current.clone()
 	}
 	if m.faults.Ambiguous {
@@ -175,7 +175,7 @@ func (m *mount) write(w arbiter.Write) {
 		m.current.floor = max(m.current.floor, w.Trim)
 	}
 	for other, changed := range m.watchers {
-		if other != m && w.Weight > arbiter.Renewal && !m.faults.NoHints {
+		if other != m && w.Durability > arbiter.Droppable && !m.faults.NoHints {
 			changed(w.Scope)
 		}
 	}

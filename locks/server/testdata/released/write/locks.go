@@ -60,7 +60,7 @@ func (t *tab) churn() {
 	}
 }
 
-// writeLocks leaves the same requests in two scopes, as facts and in a snapshot, and deletes a third.
+// writeLocks leaves the same requests in two scopes, as ops and in a snapshot, and deletes a third.
 func writeLocks(store arbiter.Store) (scopes []scope) {
 	a := must(arbiter.New(store, arbiter.Config{Lease: time.Hour, Retention: century}))
 	server := httptest.NewServer(a)

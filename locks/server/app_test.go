@@ -21,8 +21,8 @@ import (
 	"github.com/tabonce/tabonce/locks/server/sqlite"
 )
 
-// A shop is an application with a table of effects, on either store.
-type shop struct {
+// A testApp is an application with a table of effects, on either store.
+type testApp struct {
 	io.Closer
 	atomic   func(handler, idempotency.Options) http.Handler
 	external func(idempotency.Options) external
@@ -45,26 +45,26 @@ const (
 	addEffect     = `INSERT INTO effects SELECT count(*) + 1 FROM effects RETURNING n`
 )
 
-func (p place) openShop(ctx context.Context) (*shop, error) {
-	if p.isPostgres() {
-		store, err := postgres.OpenRecords(ctx, string(p))
+func (loc location) openApp(ctx context.Context) (*testApp, error) {
+	if loc.isPostgres() {
+		store, err := postgres.OpenRecords(ctx, string(loc))
 		if err != nil {
 			return nil, err
 		}
 		_, err = store.Pool().Exec(ctx, `SELECT pg_advisory_xact_lock(1); `+createEffects)
-		return newShop(store, store, postgres.Tx(store.Pool()), func(tx postgres.Tx) statement {
+		return newApp(store, store, postgres.Tx(store.Pool()), func(tx postgres.Tx) statement {
 			return func(sql string) (n int, err error) {
 				err = tx.QueryRow(ctx, sql).Scan(&n)
 				return n, err
 			}
 		}), err
 	}
-	store, err := sqlite.OpenRecords(p.file("records.db"))
+	store, err := sqlite.OpenRecords(loc.file("records.db"))
 	if err != nil {
 		return nil, err
 	}
 	_, err = store.DB().ExecContext(ctx, createEffects)
-	return newShop(store, store, sqlite.Tx(store.DB()), func(tx sqlite.Tx) statement {
+	return newApp(store, store, sqlite.Tx(store.DB()), func(tx sqlite.Tx) statement {
 		return func(sql string) (n int, err error) {
 			err = tx.QueryRowContext(ctx, sql).Scan(&n)
 			return n, err
@@ -82,12 +82,12 @@ func user(r *http.Request) (string, error) {
 	return r.Header.Get("User"), nil
 }
 
-func newShop[Tx any](store idempotency.Store[Tx], closer io.Closer, db Tx, on func(Tx) statement) *shop {
+func newApp[Tx any](store idempotency.Store[Tx], closer io.Closer, db Tx, on func(Tx) statement) *testApp {
 	quiet := func(opts idempotency.Options) idempotency.Options {
 		opts.Logger = slog.New(slog.DiscardHandler)
 		return opts
 	}
-	return &shop{
+	return &testApp{
 		Closer: closer, query: on(db),
 		atomic: func(h handler, opts idempotency.Options) http.Handler {
 			return idempotency.Atomic(store, user, func(w http.ResponseWriter, r *http.Request, tx Tx) { h(w, r, on(tx)) }, quiet(opts))
@@ -96,19 +96,19 @@ func newShop[Tx any](store idempotency.Store[Tx], closer io.Closer, db Tx, on fu
 	}
 }
 
-func (p place) shop(t *testing.T) *shop {
+func (loc location) app(t *testing.T) *testApp {
 	t.Helper()
-	s, err := p.openShop(t.Context())
+	s, err := loc.openApp(t.Context())
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = s.Close() })
 	return s
 }
 
-func (s *shop) wrapped(h handler, opts idempotency.Options) http.Handler {
+func (s *testApp) wrapped(h handler, opts idempotency.Options) http.Handler {
 	return s.external(opts).Wrap(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { h(w, r, s.query) }))
 }
 
-func (s *shop) effects(t *testing.T) int {
+func (s *testApp) effects(t *testing.T) int {
 	t.Helper()
 	n, err := s.query(`SELECT count(*) FROM effects`)
 	require.NoError(t, err)
@@ -125,8 +125,8 @@ func report(w http.ResponseWriter, _ *http.Request, query statement) {
 	fmt.Fprint(w, "report ", n)
 }
 
-// order makes a request; headers are names and values.
-func order(ctx context.Context, url, key, body string, headers ...string) *http.Request {
+// newRequest makes a POST; headers are names and values.
+func newRequest(ctx context.Context, url, key, body string, headers ...string) *http.Request {
 	r := httptest.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(body))
 	r.Header.Set("User", "first")
 	r.Header.Set("Idempotency-Key", key)
@@ -136,17 +136,17 @@ func order(ctx context.Context, url, key, body string, headers ...string) *http.
 	return r
 }
 
-// An answer is a response, read.
-type answer struct {
+// A response is an http.Response with its body read.
+type response struct {
 	status int
 	body   string
 	header http.Header
 }
 
-func (a answer) replayed() bool { return a.header.Get("Idempotent-Replayed") == "true" }
+func (r response) replayed() bool { return r.header.Get("Idempotent-Replayed") == "true" }
 
-func call(h http.Handler, r *http.Request) answer {
+func send(h http.Handler, r *http.Request) response {
 	w := httptest.NewRecorder()
 	h.ServeHTTP(w, r)
-	return answer{w.Code, w.Body.String(), w.Header()}
+	return response{w.Code, w.Body.String(), w.Header()}
 }

@@ -23,11 +23,11 @@ import (
 func requireServed(b *testbed.Bed, tab *testbed.Tab) {
 	b.Helper()
 	start := time.Now()
-	require.NoError(b, tab.Request(b.Context(), "bystander", exclusive, nothing))
+	require.NoError(b, tab.Request(b.Context(), "unrelated", exclusive, nothing))
 	require.Less(b, time.Since(start), 100*time.Millisecond)
 }
 
-// flood sends m until the socket fails, and counts.
+// flood sends m up to most times, or until the socket fails.
 func flood(peer *testbed.Peer, m wire.Message, most int64) (sent *atomic.Int64, stopped *atomic.Bool) {
 	sent, stopped = new(atomic.Int64), new(atomic.Bool)
 	go func() {
@@ -41,21 +41,21 @@ func flood(peer *testbed.Peer, m wire.Message, most int64) (sent *atomic.Int64, 
 
 func TestAClientThatNeverReadsIsNotReadAndThenDropped(t *testing.T) {
 	run(t, func(b *testbed.Bed) {
-		peer, bystander := b.Peer(), b.Tab()
+		peer, other := b.Peer(), b.Tab()
 		peer.Join(testbed.Hello())
 		b.Settle()
-		// Each answer is far larger than its question.
-		bystander.Hold(strings.Repeat("n", 4000))
+		// This makes each snapshot far larger than its query.
+		other.Hold(strings.Repeat("n", 4000))
 		sent, stopped := flood(peer, wire.Message{Type: wire.Query}, 100_000)
 		b.Pass(lease / 4)
-		requireServed(b, bystander)
+		requireServed(b, other)
 		stuckAt := sent.Load()
 		b.Pass(lease / 4)
 		require.False(b, stopped.Load())
 		assert.Equal(b, stuckAt, sent.Load())
 		assert.Less(b, stuckAt, int64(10_000), "little more than the socket's buffer holds")
 
-		bystander.Client.Close() // so that no witness ends its lease
+		other.Client.Close() // a lease expires only while another tab is heard
 		b.Pass(3 * lease)
 		assert.Zero(b, b.Arbiter(0).Stats().Connections)
 	})
@@ -82,8 +82,8 @@ func TestAFloodIsSlowedNotFailed(t *testing.T) {
 
 func TestGarbageEndsOnlyItsSendersConnection(t *testing.T) {
 	run(t, func(b *testbed.Bed) {
-		bystander, hello := b.Tab(), testbed.Hello()
-		holder := bystander.Hold("job")
+		other, hello := b.Tab(), testbed.Hello()
+		holder := other.Hold("job")
 		for _, frame := range [][]byte{
 			{},
 			[]byte(`{"type":"request"}`),
@@ -98,9 +98,9 @@ func TestGarbageEndsOnlyItsSendersConnection(t *testing.T) {
 			require.NoError(b, peer.Send(wire.Message{Type: wire.Request, Name: "job", Flags: wire.Steal}))
 			peer.ExpectClose(websocket.StatusProtocolError)
 		}
-		requireServed(b, bystander)
+		requireServed(b, other)
 		assert.True(b, holder.Holds())
-		assert.Equal(b, 1, bystander.Sockets())
+		assert.Equal(b, 1, other.Sockets())
 	})
 }
 
@@ -140,8 +140,8 @@ func TestAnotherTabsClientIDGivesNoPowerOverIt(t *testing.T) {
 	})
 }
 
-// holdByHand returns a peer that holds "job", and the hello of its next connection.
-func holdByHand(b *testbed.Bed) (peer *testbed.Peer, resume wire.Message) {
+// rawHolder returns a peer that holds "job", and the hello of its next connection.
+func rawHolder(b *testbed.Bed) (peer *testbed.Peer, resume wire.Message) {
 	peer, resume = b.Peer(), testbed.Hello()
 	resume.Secret = peer.Join(resume)
 	require.NoError(b, peer.Send(wire.Message{Type: wire.Request, ID: 1, Name: "job"}))
@@ -152,7 +152,7 @@ func holdByHand(b *testbed.Bed) (peer *testbed.Peer, resume wire.Message) {
 
 func TestAStaleHelloChangesNothing(t *testing.T) {
 	run(t, func(b *testbed.Bed) {
-		_, resume := holdByHand(b)
+		_, resume := rawHolder(b)
 		current := b.Peer()
 		require.Equal(b, resume.Secret, current.Join(resume))
 		current.Expect(wire.Granted)
@@ -177,7 +177,7 @@ func TestAnOldSocketsEndDoesNotEndAResumedLease(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			run(t, func(b *testbed.Bed) {
-				old, resume := holdByHand(b)
+				old, resume := rawHolder(b)
 				waiter := b.Tab().Await("job")
 				b.Peer().Join(resume)
 				end(old)
@@ -190,7 +190,7 @@ func TestAnOldSocketsEndDoesNotEndAResumedLease(t *testing.T) {
 
 func TestCloseCode4000IsAGoodbye(t *testing.T) {
 	run(t, func(b *testbed.Bed) {
-		peer, _ := holdByHand(b)
+		peer, _ := rawHolder(b)
 		waiter := b.Tab().Await("job")
 		require.NoError(b, peer.Close(remote.CloseGoodbye, ""))
 		b.Settle()
@@ -200,16 +200,16 @@ func TestCloseCode4000IsAGoodbye(t *testing.T) {
 
 func TestAnEndedLeaseIsNeverRevived(t *testing.T) {
 	run(t, func(b *testbed.Bed) {
-		peer, resume := holdByHand(b)
+		peer, resume := rawHolder(b)
 		peer.Socket().Cut()
 		b.Until(b.Tab().Await("job").Holds)
 		assert.NotEqual(b, resume.Secret, b.Peer().Join(resume))
 	})
 }
 
-func TestARequestSettlesBeforeItsSuccessorStarts(t *testing.T) {
+func TestAReleaseIsConfirmedBeforeTheNextGrant(t *testing.T) {
 	run(t, func(b *testbed.Bed) {
-		peer, _ := holdByHand(b)
+		peer, _ := rawHolder(b)
 		require.NoError(b, peer.Send(wire.Message{Type: wire.Request, ID: 2, Name: "job"}))
 		require.NoError(b, peer.Send(wire.Message{Type: wire.Release, ID: 1, Flags: wire.Held}))
 		peer.Expect(wire.Released)
@@ -248,7 +248,7 @@ func TestARepeatedStealRunsOnce(t *testing.T) {
 
 func TestAResumeDropsWhatItDoesNotList(t *testing.T) {
 	run(t, func(b *testbed.Bed) {
-		_, resume := holdByHand(b)
+		_, resume := rawHolder(b)
 		waiter := b.Tab().Await("job")
 		resume.IDs = nil
 		require.Equal(b, resume.Secret, b.Peer().Join(resume))

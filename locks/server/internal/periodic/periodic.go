@@ -1,5 +1,5 @@
-// Package chore runs a store's housekeeping.
-package chore
+// Package periodic runs a store's background clean-up.
+package periodic
 
 import (
 	"context"
@@ -15,7 +15,7 @@ func Hourly(name string, work func(context.Context) error) (stop func()) {
 	running.Go(func() {
 		for ctx.Err() == nil {
 			if err := work(ctx); err != nil && ctx.Err() == nil {
-				slog.Error("tabonce: housekeeping failed", "chore", name, "error", err)
+				slog.Error("tabonce: a periodic task failed", "task", name, "error", err)
 			}
 			select {
 			case <-ctx.Done():

@@ -11,11 +11,11 @@ import (
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
 
-func entryOf(facts ...fact) []byte {
+func entryOf(ops ...op) []byte {
 	c := codec.Writer(nil)
 	(&header{version: entryVersion, micros: 1_000_000}).fields(&c)
-	for _, f := range facts {
-		f.fields(&c)
+	for _, o := range ops {
+		o.fields(&c)
 	}
 	return c.Bytes
 }
@@ -42,22 +42,22 @@ func TestFormatOneStaysReadable(t *testing.T) {
 	require.Len(t, s.leases, 2)
 }
 
-// Whatever is in the store, reading it fails or gives a state that compaction
-// keeps and that can be taken down again.
+// Reading any bytes either fails, or gives a state that survives compaction and
+// is empty once its leases have ended.
 func FuzzStoredEntries(f *testing.F) {
 	a, b := leaseKey{1}, leaseKey{2}
 	start := entryOf(
-		fact{kind: tokensAbove, token: 7},
-		fact{kind: attached, lease: a, epoch: 1, clientID: "a"},
-		fact{kind: attached, lease: b, epoch: 2, clientID: "b"},
-		fact{kind: robbed, lease: b, id: 1, name: "job"},
-		fact{kind: holding, lease: a, id: 1, token: 7, flags: wire.Shared, name: "job"},
-		fact{kind: requested, lease: b, id: 2, name: "job", clientID: "frame"},
+		op{kind: opMinToken, token: 7},
+		op{kind: opAttach, lease: a, epoch: 1, clientID: "a"},
+		op{kind: opAttach, lease: b, epoch: 2, clientID: "b"},
+		op{kind: opStolen, lease: b, id: 1, name: "job"},
+		op{kind: opHold, lease: a, id: 1, token: 7, flags: wire.Shared, name: "job"},
+		op{kind: opRequest, lease: b, id: 2, name: "job", clientID: "frame"},
 	)
-	f.Add(start, entryOf(fact{kind: heard, lease: a}, fact{kind: ponged, lease: b}, fact{kind: departed, lease: a}))
-	f.Add(start, entryOf(fact{kind: requested, lease: b, id: 3, flags: wire.Steal, name: "job"}, fact{kind: released, lease: b, id: 3}))
-	f.Add(start, entryOf(fact{kind: ended, lease: a}))
-	f.Add(start, entryOf(fact{kind: released, lease: a, id: 9}))
+	f.Add(start, entryOf(op{kind: opHeard, lease: a}, op{kind: opPong, lease: b}, op{kind: opAbsent, lease: a}))
+	f.Add(start, entryOf(op{kind: opRequest, lease: b, id: 3, flags: wire.Steal, name: "job"}, op{kind: opRelease, lease: b, id: 3}))
+	f.Add(start, entryOf(op{kind: opEnd, lease: a}))
+	f.Add(start, entryOf(op{kind: opRelease, lease: a, id: 9}))
 	f.Add(start[:len(start)-1], []byte{entryVersion + 1})
 
 	f.Fuzz(func(t *testing.T, first, second []byte) {
@@ -73,7 +73,7 @@ func FuzzStoredEntries(f *testing.F) {
 		require.Len(t, compacted.leases, len(s.leases))
 
 		for key := range s.leases {
-			s.record(fact{kind: ended, lease: key})
+			s.record(op{kind: opEnd, lease: key})
 		}
 		require.Empty(t, s.entries())
 		require.Zero(t, s.bytes)

@@ -19,8 +19,8 @@ import (
 	"github.com/tabonce/tabonce/internal/test/pgtest"
 )
 
-// A lab starts servers on loopback, each in its own process, and clears up after them.
-type lab struct {
+// A rig starts servers on loopback, each in its own process, and clears up after them.
+type rig struct {
 	arbiter  string
 	cleanUps []func()
 }
@@ -30,48 +30,48 @@ type server struct {
 	pid     int
 }
 
-func (l *lab) later(cleanUp func()) { l.cleanUps = append(l.cleanUps, cleanUp) }
+func (r *rig) onClose(cleanUp func()) { r.cleanUps = append(r.cleanUps, cleanUp) }
 
-func (l *lab) close() {
-	for _, cleanUp := range slices.Backward(l.cleanUps) {
+func (r *rig) close() {
+	for _, cleanUp := range slices.Backward(r.cleanUps) {
 		cleanUp()
 	}
 }
 
-func (l *lab) folder() (string, error) {
+func (r *rig) folder() (string, error) {
 	dir, err := os.MkdirTemp("", "tabonce-bench")
-	l.later(func() { _ = os.RemoveAll(dir) })
+	r.onClose(func() { _ = os.RemoveAll(dir) })
 	return dir, err
 }
 
-// serve is the exception: it runs in this process.
-func (l *lab) serve(handler http.Handler) (url string) {
+// serve runs a handler in this process.
+func (r *rig) serve(handler http.Handler) (url string) {
 	s := httptest.NewServer(handler)
-	l.later(s.Close)
+	r.onClose(s.Close)
 	return s.URL
 }
 
-func (l *lab) startPostgres(ctx context.Context) (url string, err error) {
+func (r *rig) startPostgres(ctx context.Context) (url string, err error) {
 	pg, err := pgtest.Start(ctx)
 	if err != nil {
 		return "", err
 	}
-	l.later(func() { _ = pg.Close() })
+	r.onClose(func() { _ = pg.Close() })
 	return pg.NewDatabase(ctx)
 }
 
-func (l *lab) startArbiter(ctx context.Context, flags ...string) (server, error) {
-	return l.start(ctx, l.arbiter, "/healthz", func(address, dir string) []string {
+func (r *rig) startArbiter(ctx context.Context, flags ...string) (server, error) {
+	return r.start(ctx, r.arbiter, "/healthz", func(address, dir string) []string {
 		return append(flags, "-http", address, "-data", dir)
 	})
 }
 
-func (l *lab) startEtcd(ctx context.Context) (server, error) {
+func (r *rig) startEtcd(ctx context.Context) (server, error) {
 	peer, err := freeAddress()
 	if err != nil {
 		return server{}, err
 	}
-	return l.start(ctx, "etcd", "/health", func(address, dir string) []string {
+	return r.start(ctx, "etcd", "/health", func(address, dir string) []string {
 		return []string{
 			"--data-dir", dir, "--listen-client-urls", "http://" + address, "--advertise-client-urls", "http://" + address,
 			"--listen-peer-urls", "http://" + peer, "--initial-advertise-peer-urls", "http://" + peer,
@@ -80,12 +80,12 @@ func (l *lab) startEtcd(ctx context.Context) (server, error) {
 	})
 }
 
-func (l *lab) start(ctx context.Context, program, healthPath string, args func(address, dir string) []string) (server, error) {
+func (r *rig) start(ctx context.Context, program, healthPath string, args func(address, dir string) []string) (server, error) {
 	address, err := freeAddress()
 	if err != nil {
 		return server{}, err
 	}
-	dir, err := l.folder()
+	dir, err := r.folder()
 	if err != nil {
 		return server{}, err
 	}
@@ -96,9 +96,9 @@ func (l *lab) start(ctx context.Context, program, healthPath string, args func(a
 		return server{}, err
 	}
 	stop := func() { _, _ = cmd.Process.Kill(), cmd.Wait() }
-	l.later(stop)
+	r.onClose(stop)
 	for began := time.Now(); ctx.Err() == nil && time.Since(began) < 20*time.Second; time.Sleep(50 * time.Millisecond) {
-		if answers("http://" + address + healthPath) {
+		if healthy("http://" + address + healthPath) {
 			return server{address, cmd.Process.Pid}, nil
 		}
 	}
@@ -106,7 +106,7 @@ func (l *lab) start(ctx context.Context, program, healthPath string, args func(a
 	return server{}, fmt.Errorf("%s did not start: %s", program, &log)
 }
 
-func answers(url string) bool {
+func healthy(url string) bool {
 	response, err := http.Get(url)
 	if err != nil {
 		return false
