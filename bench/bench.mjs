@@ -7,7 +7,7 @@ import { judge, table } from "./figures.mjs";
 import { failover, firefoxFailover } from "./rows/failover.mjs";
 import { go, javascript } from "./rows/jobs.mjs";
 import { cold, size } from "./rows/loading.mjs";
-import { cycle, handOffs, trips } from "./rows/locks.mjs";
+import { cycle, fresh, handOffs, trips } from "./rows/locks.mjs";
 import { crowd, etcd, idempotency, neighbour } from "./rows/servers.mjs";
 import { outbox, service } from "./rows/sharing.mjs";
 import { builds, phone } from "./rows/small.mjs";
@@ -16,6 +16,7 @@ import { builds, phone } from "./rows/small.mjs";
 const tables = {
   cycle: ["An uncontended lock", cycle],
   handoffs: ["Hand-offs between tabs", handOffs],
+  fresh: ["Tabs that have just opened", fresh],
   failover: ["Failover", failover],
   firefox: ["Failover in Firefox", firefoxFailover],
   trips: ["Round trips", trips],

@@ -10,3 +10,12 @@ export async function meanTime(span: number, step: () => Promise<unknown>): Prom
   for (; now() - began < span; count++) await step();
   return (now() - began) / count;
 }
+
+const channel = new MessageChannel();
+
+/** Yields to the event loop, without the delay of a timer. */
+export const nextTask = (): Promise<unknown> =>
+  new Promise((resolve) => {
+    channel.port1.onmessage = resolve;
+    channel.port2.postMessage(0);
+  });

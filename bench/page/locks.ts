@@ -1,6 +1,6 @@
 // What the driver asks of a tab that takes locks.
 
-import { meanTime, now, sleep } from "./clock";
+import { meanTime, nextTask, now, sleep } from "./clock";
 import { type Contender, contenders, type Lock } from "./contenders";
 
 let lock: Lock;
@@ -12,11 +12,25 @@ export async function use(contender: Contender): Promise<void> {
 
 export const cycle = (name: string, span: number): Promise<number> => meanTime(span, () => lock(name, () => {}));
 
-/** Takes the lock over and over between two moments, and gives the time of each grant. */
-export async function contend(name: string, from: number, until: number): Promise<number[]> {
+/** The mean time of a tab's first cycles, before the browser has optimised its code. */
+export async function firstCycles(name: string, count: number): Promise<number> {
+  await lock(name, () => {}); // it connects, which the table of cold pages measures
+  const began = now();
+  for (let i = 0; i < count; i++) await lock(name, () => {});
+  return (now() - began) / count;
+}
+
+/**
+ * Takes the lock over and over between two moments, and gives the time of each grant.
+ * With `yields` it waits for a new task inside the lock and outside it, as real work does.
+ */
+export async function contend(name: string, from: number, until: number, yields: boolean): Promise<number[]> {
   const grants: number[] = [];
   const take = async () => {
-    while (now() < until) await lock(name, () => grants.push(now()));
+    while (now() < until) {
+      await lock(name, () => grants.push(now()) && yields && nextTask());
+      if (yields) await nextTask();
+    }
   };
   await sleep(from - now());
   await Promise.race([take(), sleep(until - now() + 1500)]); // a peer may leave a waiter stranded

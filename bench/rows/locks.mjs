@@ -26,7 +26,7 @@ function besidePeers(what, unit, figures, targets, localTarget) {
   const row = (where, ours, peer) => ({ what: `${what}, ${where}`, unit, ours, peer: [peer, figures[peer]] });
   return [
     ...Object.entries(targets).map(([peer, target]) => ({ ...row("loopback", figures.tabonce, peer), ...target })),
-    ...Object.keys(distant).map((where) => row(where, figures[where], "idb-mutex")),
+    ...Object.keys(distant).flatMap((where) => (figures[where] ? row(where, figures[where], "idb-mutex") : [])),
     { ...row("local fallback", figures.local, "idb-mutex"), ...localTarget },
     row("floor", figures["bare socket"], "native"),
   ];
@@ -52,11 +52,11 @@ export const cycle = staged(async (stage) => {
 
 /**
  * Has the tabs contend for `span` ms, and gives the times of the grants to another tab than the last.
- * @type {(tabs: Tab[], span: number) => Promise<number[]>}
+ * @type {(tabs: Tab[], span: number, yields?: boolean) => Promise<number[]>}
  */
-async function handOffTimes(tabs, span) {
+async function handOffTimes(tabs, span, yields = false) {
   const [name, from] = [newName(), now() + 100];
-  const times = await Promise.all(tabs.map((tab) => tab.call("contend", name, from, from + span)));
+  const times = await Promise.all(tabs.map((tab) => tab.call("contend", name, from, from + span, yields)));
   const grants = times.flatMap((own, tab) => own.map((at) => ({ tab, at }))).sort((a, b) => a.at - b.at);
   return grants.filter(({ tab }, i) => i > 0 && tab !== grants[i - 1].tab).map(({ at }) => at);
 }
@@ -81,6 +81,25 @@ export const handOffs = staged(async (stage) => {
     },
     { lead: 10 },
   );
+});
+
+/** Tabs that have just opened, and that yield to the event loop: what most pages are like. */
+export const fresh = staged(async (stage) => {
+  const span = 1200;
+  /** @type {(count: number, measure: (tabs: Tab[]) => Promise<number>) => Promise<Record<string, number[]>>} */
+  const inNewTabs = (count, measure) =>
+    interleave(near("tabonce", "local", "native", "bare socket", "idb-mutex"), { rounds: 5 }, async (entrant) => {
+      const tabs = await stage.openLockers(entrant, count);
+      const figure = await measure(tabs);
+      await Promise.all(tabs.map(({ page }) => page.close()));
+      return figure;
+    });
+  const cycles = await inNewTabs(1, ([tab]) => tab.call("firstCycles", newName(), 200));
+  const rates = await inNewTabs(8, async (tabs) => ((await handOffTimes(tabs, span, true)).length * 1000) / span);
+  return [
+    ...besidePeers("first 200 cycles", "ms", cycles, { native: {}, "idb-mutex": { cost: 0.7 } }, { cost: 1.5 }),
+    ...besidePeers("8 tabs that yield", "/s", rates, { native: {}, "idb-mutex": { lead: 20 } }, { lead: 10 }),
+  ];
 });
 
 /** Counts round trips by making each so long that all other time rounds away. */
