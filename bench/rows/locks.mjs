@@ -98,7 +98,7 @@ export const fresh = staged(async (stage) => {
   const rates = await inNewTabs(8, async (tabs) => ((await handOffTimes(tabs, span, true)).length * 1000) / span);
   return [
     ...besidePeers("first 200 cycles", "ms", cycles, { native: {}, "idb-mutex": { cost: 0.7 } }, { cost: 1.5 }),
-    ...besidePeers("8 tabs that yield", "/s", rates, { native: {}, "idb-mutex": { lead: 20 } }, { lead: 10 }),
+    ...besidePeers("8 tabs that yield", "/s", rates, { native: {}, "idb-mutex": { lead: 20 } }, {}),
   ];
 });
 

@@ -27,17 +27,20 @@ func (s *session) join(generation string) {
 	}
 }
 
+// place is what this tab notes on the roster, to show which log it is on.
+func (s *session) place() string { return wire.LocalPlace + s.generation }
+
 // register makes the tab active once every other live tab has registered for the
 // same generation. Each writes before it reads, so one of any two sees the other.
 func (s *session) register() {
 	if s.joining { // the log was deleted again, and the holds must be declared first
 		return
 	}
-	place := wire.LocalPlace + s.generation
+	place := s.place()
 	s.browser.Register(place, func(roster map[string]string, err error) {
 		s.locked(func() {
 			switch {
-			case place != wire.LocalPlace+s.generation || s.active:
+			case place != s.place() || s.active:
 			case err != nil:
 				s.joining = true
 				s.retry(err)
@@ -82,7 +85,7 @@ func (s *session) awaitOthers(place string, roster map[string]string) {
 		}
 	}
 	s.sync()
-	s.sweep(roster)
+	s.sweepSoon(place, roster)
 }
 
 // registerLater gives other tabs time to declare their holds in a new log.

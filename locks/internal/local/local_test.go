@@ -301,7 +301,7 @@ func TestAPageThatIsLeftMakesWayBeforeAnyProbeEnds(t *testing.T) {
 	})
 }
 
-func TestAWorkerIsProbedOnlyWhenItDoesNotAnswerAPing(t *testing.T) {
+func TestAWorkerIsProbedOnlyWhenItAnswersNoPing(t *testing.T) {
 	run(t, func(s *checker) {
 		worker := s.tab()
 		worker.worker = true
@@ -327,6 +327,22 @@ func TestATabThatHasReadASnapshotDoesNotWriteAnother(t *testing.T) {
 		pass(time.Second)
 		// A few tabs find the log too long before they see the first one's snapshot.
 		assert.Less(s, s.snapshots, 10*4)
+	})
+}
+
+func TestDeadTabsAreSweptButNotWhileTabsAreStarting(t *testing.T) {
+	run(t, func(s *checker) {
+		const tabs = 8
+		for range tabs {
+			s.crash(s.askAndWait(s.tab(), locks.Ask{Name: "shared", Options: locks.Options{Mode: locks.Shared}}).tab)
+		}
+		for i := range tabs {
+			s.ask(s.tab(), locks.Ask{Name: strconv.Itoa(i)})
+		}
+		pass(maxSweepDelay / 4)
+		assert.Zero(s, s.probes)
+		pass(maxSweepDelay)
+		assert.Len(s, s.roster, tabs)
 	})
 }
 

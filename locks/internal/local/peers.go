@@ -13,7 +13,7 @@ const (
 	// checkTimeout is how long an answer waits for a check on another tab. One that
 	// takes longer to respond is blocked or frozen, and so alive.
 	checkTimeout = time.Second
-	// pingTimeout is how long a worker has to answer a ping before it is probed.
+	// pingTimeout is how long a tab has to answer a ping before it is probed.
 	pingTimeout = 100 * time.Millisecond
 )
 
@@ -26,9 +26,11 @@ func isWorker(tab string) bool {
 
 // A peer is another tab, whose death would change something for this one.
 type peer struct {
-	needed     bool        // by a request or an answer, since the last poll
+	needed bool // by a request or an answer, since the last poll
+
 	checkBegan time.Time   // zero unless a ping or a probe is under way
-	ping       *time.Timer // nil unless a pong is awaited
+	pingTimer  *time.Timer // nil unless a pong is awaited
+	probing    bool
 
 	watching     bool
 	shortWatches int // in a row; they mean that watching this tab does not work
@@ -52,64 +54,79 @@ func (s *session) followAll() {
 }
 
 // follow makes sure that this tab learns of another's death. A tab that is not
-// being watched is checked once for each poll, and again if now is set.
+// being watched is pinged once for each poll, and again if now is set.
 func (s *session) follow(tab string, now bool) {
 	if tab == s.id {
 		return
 	}
-	p := s.peers[tab]
-	if p == nil {
-		p = &peer{}
-		s.peers[tab] = p
-	}
+	p := s.peer(tab)
 	now, p.needed = now || !p.needed, true
-	if now && !p.watching && p.checkBegan.IsZero() {
-		s.check(tab, p)
+	if now && !p.watching {
+		s.ping(tab)
+		s.watch(tab, p)
 	}
 }
 
-// check finds out whether a tab is alive. A worker is probed only if it does not answer
-// the ping: if WebKit caches its page during a probe, no later probe gets an answer.
-func (s *session) check(tab string, p *peer) {
-	p.checkBegan = time.Now()
-	s.send(tab, message{kind: pingMessage})
-	if !isWorker(tab) {
-		s.probe(tab, p)
+func (s *session) peer(tab string) *peer {
+	if s.peers[tab] == nil {
+		s.peers[tab] = &peer{}
+	}
+	return s.peers[tab]
+}
+
+// ping probes a tab only if it does not answer. A probe is slow, and if WebKit
+// caches a worker's page in the middle of one, no later probe gets an answer.
+func (s *session) ping(tab string) {
+	if tab == s.id {
 		return
 	}
-	p.ping = s.after(pingTimeout, func() {
-		p.ping = nil
-		s.probe(tab, p)
-	})
+	if p := s.peer(tab); p.checkBegan.IsZero() {
+		s.send(tab, message{kind: pingMessage})
+		p.checkBegan, p.pingTimer = time.Now(), s.after(pingTimeout, func() { s.probe(tab, p) })
+	}
 }
 
 func (s *session) receivePong(tab string) {
-	if p := s.peers[tab]; p != nil && p.ping != nil && p.ping.Stop() {
-		p.ping, p.checkBegan = nil, time.Time{}
+	if p := s.peers[tab]; p != nil && p.pingTimer != nil && !p.probing {
+		p.endCheck()
 		s.deliverAnswers()
 	}
 }
 
+func (p *peer) endCheck() {
+	if p.pingTimer != nil {
+		p.pingTimer.Stop()
+	}
+	p.checkBegan, p.pingTimer, p.probing = time.Time{}, nil, false
+}
+
 func (s *session) probe(tab string, p *peer) {
+	if p.probing {
+		return
+	}
+	p.endCheck()
+	p.checkBegan, p.probing = time.Now(), true
 	timeout := s.after(checkTimeout, s.deliverAnswers)
 	s.browser.Probe(tab, func(isGone bool) {
 		timeout.Stop()
 		s.locked(func() {
-			if p.checkBegan = (time.Time{}); isGone {
+			if p.endCheck(); isGone {
 				delete(s.peers, tab)
 				s.withdrawTab(tab)
 				s.browser.Unregister(tab)
 				return
 			}
 			s.deliverAnswers()
-			if p.needed && !isWorker(tab) && p.shortWatches < 2 {
-				s.watch(tab, p)
-			}
+			s.watch(tab, p)
 		})
 	})
 }
 
+// watch has a page probed at the moment that its lifeline closes.
 func (s *session) watch(tab string, p *peer) {
+	if !p.needed || p.watching || p.probing || p.shortWatches >= 2 || isWorker(tab) {
+		return
+	}
 	p.watching = true
 	began := time.Now()
 	s.browser.Watch(tab, func() {
@@ -117,9 +134,11 @@ func (s *session) watch(tab string, p *peer) {
 			if p.shortWatches++; time.Since(began) > checkTimeout {
 				p.shortWatches = 0
 			}
-			if p.watching = false; s.polling {
-				s.check(tab, p)
-			} else {
+			switch p.watching = false; {
+			case s.peers[tab] != p: // a probe has found it gone
+			case s.polling || !p.checkBegan.IsZero():
+				s.probe(tab, p)
+			default:
 				delete(s.peers, tab)
 			}
 		})
@@ -142,19 +161,6 @@ func (s *session) withdrawTab(tab string) {
 	s.sync()
 }
 
-// sweep checks every tab once, to remove those that died while nobody followed them.
-func (s *session) sweep(roster map[string]string) {
-	for tab := range s.state.requests {
-		roster[tab] = ""
-	}
-	for tab := range roster {
-		s.follow(tab, false)
-		if p := s.peers[tab]; p != nil {
-			p.needed = false
-		}
-	}
-}
-
 func (s *session) startPolling() {
 	if !s.polling {
 		s.polling = true
@@ -167,7 +173,7 @@ func (s *session) poll() {
 	for tab, p := range s.peers {
 		if p.needed = false; !p.watching && p.checkBegan.IsZero() {
 			delete(s.peers, tab)
-		} else if !p.watching {
+		} else if p.probing {
 			s.browser.EvictCachedPages()
 		}
 	}
