@@ -42,8 +42,8 @@ type Options struct {
 	Mode Mode
 	// IfAvailable gives up with ErrBusy where the request would have to wait.
 	IfAvailable bool
-	// Steal takes the lock from its holders, ahead of all waiters. Their
-	// functions may still be running.
+	// Steal takes the lock from its holders, ahead of all waiters. Their functions may
+	// still be running. It cannot be used with Shared or IfAvailable.
 	Steal bool
 }
 
@@ -51,8 +51,9 @@ type Options struct {
 type Lock struct {
 	Name string
 	Mode Mode
-	// Token is higher than that of every earlier grant in the scope, so a
-	// database can refuse a former holder's write. Native locks give zero.
+	// Token is higher than that of every earlier grant in the scope, so a database can
+	// refuse a former holder's write. Native locks give zero. The token fits a JavaScript
+	// number.
 	Token uint64
 }
 

@@ -22,6 +22,12 @@ const releaseTimeout = 3 * time.Second
 // When Request returns, every tab sees the lock free. So while the arbiter is
 // unreachable, Request waits for it. If ctx ends or the lock is lost, it waits
 // for three more seconds at most, and the release is delivered later.
+//
+// Request blocks, so in a browser call it from a goroutine, never from a JavaScript
+// callback. A name is any valid UTF-8 that does not start with "-", and on WebKit's
+// native locks has at most 1,024 characters. Names reach Query and the arbiter, so keep
+// secrets out of them. Unlike the signal of the Web Locks API, ctx works with every
+// option.
 func (m *Manager) Request(ctx context.Context, name string, opts Options, fn func(context.Context, Lock) error) error {
 	ask := Ask{Name: name, Options: opts}
 	if err := ask.Validate(); err != nil {

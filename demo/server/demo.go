@@ -1,6 +1,11 @@
 // Package server is the server's side of the demo: an API for its jobs to call,
 // which counts what it is asked to do, and a feed that shows every tab those
 // counts and what the other tabs did. The jobs do not coordinate through it.
+//
+// Each browser profile is a visitor. Settings and counts are in the table demo_rooms,
+// with a row for each visitor and back end. Like the reports, these rows are never
+// deleted, and replicas overwrite each other's. The log, the timeline and armed faults
+// end with the server.
 package server
 
 import (

@@ -49,8 +49,10 @@ type Options struct {
 	ForceFallback bool
 	// ForceArbiter is ForceFallback with the arbiter.
 	ForceArbiter bool
-	// AcrossDevices asks the arbiter for the locks of the signed-in user, which
-	// all of that user's browsers share. The arbiter needs a User hook.
+	// AcrossDevices asks the arbiter for the locks of the signed-in user, which all of
+	// that user's browsers share. The arbiter needs a User hook. These locks are apart
+	// from the browser's own, and need no IndexedDB. Without the hook or a user, requests
+	// fail with remote.ErrRefused, and a later one tries again.
 	AcrossDevices bool
 	// ClientID stands for this program in a fallback's snapshots. The default is random.
 	ClientID string

@@ -22,6 +22,10 @@ type CallOptions struct {
 // ErrLeaderLost. The method's own error comes back as a *MethodError.
 //
 // When ctx ends, Call returns. A method that has begun is not stopped.
+//
+// A tab's calls begin in order, and run side by side. A call that a leader had not
+// begun when it stepped down goes to the next leader, if the caller hears of that
+// before it hears of the next leader.
 func (r *Runner) Call(ctx context.Context, name, method string, args []byte, opts CallOptions) ([]byte, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)

@@ -19,8 +19,9 @@ type ItemHandler func(ctx context.Context, item []byte, a Attempt) error
 // A tab can die between an item's delivery and its removal. Attempt.IdempotencyKey
 // is unique to the item and the same in each attempt, so that a server can tell.
 //
-// RunTimeout applies to each attempt. Drain returns as Poll does, and with
-// ErrCorrupt, which Forget ends.
+// RunTimeout applies to each attempt. Drain returns as Poll does, and with ErrCorrupt,
+// which Forget ends. Call Drain in every tab. Attempt.Number counts an item's tries in
+// all of them. A success is no event.
 func (r *Runner) Drain(ctx context.Context, name string, opts Options, handle ItemHandler) error {
 	if err := r.checkOutbox(name, opts, handle != nil); err != nil {
 		return err

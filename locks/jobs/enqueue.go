@@ -10,8 +10,8 @@ import (
 // MaxItems is how many items an outbox holds. Enqueue refuses more with locks.ErrLimit.
 const MaxItems = 100_000
 
-// Enqueue adds an item to an outbox, and returns once it is on disk. Drain handles
-// it, in this tab or another, now or after a restart.
+// Enqueue adds an item to an outbox, and returns once it is on disk. Drain handles it,
+// in this tab or another, now or after a restart. The name must not have U+0000 in it.
 func (r *Runner) Enqueue(ctx context.Context, name string, item []byte) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -31,7 +31,8 @@ var (
 	// ErrSuperseded means that the key was cleared or forgotten since the call
 	// began, or that its record was claimed, set or wiped while the job ran.
 	ErrSuperseded = errors.New("the attempt was superseded")
-	// ErrNewerFormat means that a newer build wrote the record or the database.
+	// ErrNewerFormat means that a newer build wrote the record or the database. It is left
+	// alone, by Forget too, but not by Clear.
 	ErrNewerFormat = errors.New("job state is in a newer format")
 	// ErrCorrupt means that a marker or an outbox cannot be read. Forget removes it.
 	ErrCorrupt = errors.New("job state is corrupt")
@@ -39,7 +40,8 @@ var (
 	ErrStorage = errors.New("job storage failed")
 	// ErrStorageFull is an ErrStorage because the disk or the quota is full.
 	ErrStorageFull = errors.New("no room")
-	// ErrStorageBlocked is an ErrStorage because the database would not open in time.
+	// ErrStorageBlocked is an ErrStorage because the database did not open within 5
+	// seconds.
 	ErrStorageBlocked = errors.New("blocked")
 	// ErrStorageDenied is an ErrStorage because this page may not use the store.
 	ErrStorageDenied = errors.New("denied")

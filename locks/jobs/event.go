@@ -17,7 +17,7 @@ type Event struct {
 	Tab   string
 	Local bool
 	At    time.Time
-	// Attempt is the run's number, for Once, Refresh and Poll.
+	// Attempt is the run's number, for Once, Refresh, Poll and Drain.
 	Attempt uint64
 	Reason  Reason // for Skipped and Lost
 	Error   string // for Failed, and for Lost if the job failed too
@@ -59,7 +59,9 @@ const (
 const maxBacklog = 4096
 
 // OnEvent calls listener with the events of all tabs, each tab's in order, on a
-// goroutine of its own. It may block, panic or start jobs without harm to any.
+// goroutine of its own. It may block, panic or start jobs without harm to any. A
+// listener that falls 4,096 events behind misses the next. A tab that crashes sends
+// nothing, and no event carries a value.
 func (r *Runner) OnEvent(listener func(Event)) (stop func()) {
 	events, stopped := make(chan *Event, maxBacklog), make(chan struct{})
 	unsubscribe := r.broadcaster.subscribe(allEvents, func(e Event) { trySend(events, &e) })

@@ -9,8 +9,11 @@ import (
 
 // Forget is Clear for one key, except that a Poll or Drain goes on.
 //
-// Once's idempotency key stays the same, so a server that remembers it replays its
-// answer. To have an effect again, use another key.
+// Once's idempotency key is the same afterwards, as it is after Clear, the end of a
+// retention or a loss of site data: other devices cannot know of these, and must go on
+// sending the same key. So the job runs again, and a server that remembers the key
+// replays its answer. To have the effect a second time, add a revision to the job's
+// key.
 func (r *Runner) Forget(ctx context.Context, key string) error {
 	if err := r.checkStored(key, Options{}, true); err != nil {
 		return err
@@ -21,6 +24,18 @@ func (r *Runner) Forget(ctx context.Context, key string) error {
 // Clear removes all that is stored under the keys that start with prefix. It waits
 // for no lock, yet no call on such a key that began before it can store afterwards,
 // in any tab: each ends with ErrSuperseded. Watch reports that the value is gone.
+//
+// That covers Once, Refresh, Poll, Set, Enqueue and Drain, in frozen tabs too. A
+// running job's context ends, and an outbox loses its items. Lead, IfFree and Serve
+// store nothing, and are left alone. There are these limits:
+//
+//   - A tab that is frozen in a job keeps that job's lock, so a later call may need
+//     TakeoverAfter.
+//   - The last 256 calls of Clear, and of Forget, are remembered. A call that misses
+//     more, as in a frozen tab, ends whatever its key.
+//   - Until a call has first read the store, only the clock tells whether it began
+//     before, to the millisecond. See [WithStart].
+//   - In a page of release 0.1.0, only running jobs are stopped.
 func (r *Runner) Clear(ctx context.Context, prefix string) error {
 	if err := r.checkStore(); err != nil {
 		return err

@@ -6,8 +6,8 @@ import (
 	"github.com/tabonce/tabonce/locks"
 )
 
-// IfFree runs task unless the lock is taken, and reports whether it ran. Being
-// busy is no error.
+// IfFree runs task unless the lock is taken, and reports whether it ran. Being busy is
+// no error. Nothing is stored, so a tab that asks a moment later runs too.
 func (r *Runner) IfFree(ctx context.Context, name string, opts Options, task Task) (ran bool, err error) {
 	if err := opts.check(name, task != nil); err != nil {
 		return false, err

@@ -1,15 +1,3 @@
-// Package jobs does a job once among the tabs of a browser.
-//
-// The decision to run is made inside the job's lock, which covers reading the
-// record, doing the work and writing the result. A failed job leaves no marker,
-// and a failed read is never taken for "not done". A job that succeeded is recorded
-// unless a later attempt has claimed the record, even if it has lost its lock.
-//
-// A tab can still die between its work and its marker, and the next one then
-// works again. Send Attempt.IdempotencyKey with whatever must not happen twice.
-//
-// A Runner comes from jobstate.NewRunner in a page or worker, and from New with
-// a MemoryStore in tests.
 package jobs
 
 import (

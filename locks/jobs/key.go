@@ -7,9 +7,10 @@ import (
 	"time"
 )
 
-// Key joins a job's name and whatever sets one instance of it apart, such as a
-// user and a day. Different parts give different keys. Keys reach Query and the
-// arbiter, so keep secrets out of them.
+// Key joins a job's name and whatever sets one instance of it apart, such as a user and
+// a day. Different parts give different keys. Keys reach Query and the arbiter, so keep
+// secrets out of them. Key("report", "u17", "2030-01-31") is "report/u17/2030-01-31". A
+// "/" or "%" in a part is percent-encoded.
 func Key(job string, parts ...string) string {
 	plain := func(c byte) bool { return c != '/' && c != '%' }
 	key := appendEscaped(nil, job, plain)
@@ -28,6 +29,10 @@ func Day(t time.Time, zone *time.Location) string {
 
 // IdempotencyKey returns what Once hands to the job of key. It depends on
 // nothing else, and is at most 255 characters that need no quotes in a header.
+//
+// It is key with all but ASCII letters, digits and "-_./:" percent-encoded, so it hides
+// nothing. Past 255 characters it is the first 222, "~", and the 128-bit FNV-1a hash of
+// key.
 func IdempotencyKey(key string) string {
 	const limit, hashLength = 255, 1 + 32
 	escaped := appendEscaped(nil, key, func(c byte) bool {

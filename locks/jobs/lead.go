@@ -14,6 +14,11 @@ import (
 // Lead returns the cause when ctx ends, task's error or nil if task returns while
 // the tab still leads, and a refusal that cannot change. The timeouts apply to
 // each wait and each term.
+//
+// The task's context ends with locks.ErrStolen, locks.ErrLost or [ErrSuspended]. Return
+// as soon as it does, without waiting on the browser: a page that is being frozen gets
+// no further events, and keeps the lock until task has returned. A suspended tab queues
+// again once its page is back. A worker is not told that its page is frozen.
 func (r *Runner) Lead(ctx context.Context, name string, opts Options, task Task) error {
 	if err := opts.check(name, task != nil); err != nil {
 		return err

@@ -13,8 +13,9 @@ type PollOptions struct {
 	Options
 	// Every is the time from the end of one poll to the start of the next.
 	Every time.Duration
-	// TakeoverAfter, if set, has a follower steal the lead once no poll has
-	// finished for that long. It must be longer than Every.
+	// TakeoverAfter, if set, has a follower steal the lead once no poll has finished for
+	// that long. It must be longer than Every. A failed poll counts as finished. Allow for
+	// Every plus the slowest poll, and for a minute more if all tabs may be hidden.
 	TakeoverAfter time.Duration
 	// Retention is as in OnceOptions. It must be longer than Every.
 	Retention time.Duration
@@ -31,6 +32,14 @@ type PollOptions struct {
 // store or the lock is an event too, if it can pass. Poll returns when ctx ends,
 // for a refusal that cannot change, with ErrSuperseded after Clear, or with
 // ErrNewerFormat or ErrStorageDenied.
+//
+// A new leader waits out the rest of the interval, and polls at once if the old one was
+// cut short. A poll that fell due while the machine slept is made within a second of
+// waking.
+//
+// Browsers throttle the timers of hidden tabs, which is why a hidden leader hands over
+// between polls. Visible followers ask for that by sharing the lock
+// "tabonce.visible/NAME", which shows in Query. Workers neither hand over nor ask to.
 func (r *Runner) Poll(ctx context.Context, name string, opts PollOptions, job Job) error {
 	switch err := r.checkStored(name, opts.Options, job != nil); {
 	case err != nil:

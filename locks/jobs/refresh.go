@@ -27,7 +27,12 @@ type RefreshOptions struct {
 // new one. A tab that waited for another's refresh gets that, if it is still fresh.
 // If a Poll leads the key, it polls at once in place of job.
 //
-// The job's idempotency key is the same in every attempt until a value is stored.
+// The job's idempotency key is the same in every attempt until a value is stored. It is
+// random, and outlasts a reload.
+//
+// A call that finds a fresh value takes no lock. A failed refresh keeps the old value.
+// A corrupt value is a miss, and one that is dated more than a second ahead, because
+// the clock was set back, is old.
 func (r *Runner) Refresh(ctx context.Context, key string, opts RefreshOptions, job Job) (Result, error) {
 	if err := r.checkStored(key, opts.Options, job != nil); err != nil {
 		return Result{}, err

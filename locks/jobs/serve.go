@@ -15,6 +15,12 @@ import (
 // The term lasts until its context ends, whether or not start has returned. If start
 // returns an error, that is an event: the tab steps down, and queues again after a
 // growing pause. Serve returns when ctx ends, or for a refusal that cannot change.
+//
+// Calls wait until start has called Handle. The lock is not held for methods that are
+// still running when the term ends, so they should heed their context.
+//
+// A service needs a Bus, and stays within one browser. Its leader also holds a lock
+// "tabonce.term/ID", for which other tabs queue to learn of a crash.
 func (r *Runner) Serve(ctx context.Context, name string, opts Options, start func(context.Context, *Term) error) error {
 	if err := r.checkService(name, opts, start != nil); err != nil {
 		return err

@@ -23,6 +23,11 @@ type Listener struct {
 
 // Subscribe calls l's functions one at a time, in the order of events, until ctx ends.
 // They may block: what arrives meanwhile is kept for them.
+//
+// The leader's own tab gets its messages too. Nothing is kept for a tab that subscribes
+// later or is in the back/forward cache. A former leader's messages are dropped, even
+// its last ones if they arrive after the next leader has begun. OnLeader is called
+// after any such gap.
 func (r *Runner) Subscribe(ctx context.Context, name string, l Listener) error {
 	var mu sync.Mutex
 	var backlog []func()

@@ -15,8 +15,8 @@ func (r *Runner) Get(ctx context.Context, key string) (Result, error) {
 	return seen.result(), err
 }
 
-// Set stores a value as if a job had returned it. It waits for no lock: a job that
-// is running under the key fails with ErrSuperseded.
+// Set stores a value as if a job had returned it. It waits for no lock: a job that is
+// running under the key fails with ErrSuperseded. The value has no retention.
 func (r *Runner) Set(ctx context.Context, key string, value []byte) error {
 	if err := r.checkStored(key, Options{}, true); err != nil {
 		return err
@@ -35,8 +35,9 @@ func (r *Runner) Set(ctx context.Context, key string, value []byte) error {
 	return err
 }
 
-// Expire makes the value of key stale, and that of a job that is running too. The
-// next Refresh runs, with the value as Previous, and a Poll polls at once.
+// Expire makes the value of key stale, and that of a job that is running too. The next
+// Refresh runs, with the value as Previous, and a Poll polls at once. Once is not
+// affected.
 func (r *Runner) Expire(ctx context.Context, key string) error {
 	if err := r.checkStored(key, Options{}, true); err != nil {
 		return err

@@ -17,6 +17,10 @@ const (
 //
 // A failed read is a Failed event, and is tried again. Watch returns when ctx ends,
 // or with ErrNewerFormat or ErrStorageDenied.
+//
+// Watch reads every value from the Store. Events tell it when to look; failing that it
+// looks every 15 seconds, or every second without a Bus. A page that is frozen or left
+// does not look until it is back.
 func (r *Runner) Watch(ctx context.Context, key string, fn func(value []byte, at time.Time)) error {
 	if err := r.checkStored(key, Options{}, fn != nil); err != nil {
 		return err

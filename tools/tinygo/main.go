@@ -7,6 +7,23 @@
 //
 // The files under _overlay replace declarations of the same name in TinyGo, Go and
 // safejs, and each says why. web/test/small checks them against Go itself.
+//
+// # Rules for code that goes into the WASM
+//
+//   - Only safejs's calls recover from a panic, so reach JavaScript through safejs and
+//     never syscall/js.
+//   - A goroutine's stack is 16 kB and does not grow, so do not recurse on input.
+//     web/test/small/resources.test.mjs fails with less than 4 kB to spare.
+//   - Package fmt shows errors, Stringers, text, bytes, booleans and integers. A
+//     time.Time comes out as Unix seconds, and any other value as "?".
+//   - A select takes the first case that is ready, and a mutex wakes its newest waiter.
+//     Rely on the order of neither.
+//   - Error and String methods must not wait. wasm-opt.sh lists the functions that
+//     cannot.
+//
+// `KEEP_NAMES=1 make build SMALL=1` keeps function names, for profiles. `make lint`
+// leaves this folder out, since it needs LLVM: run golangci-lint here with --build-tags
+// llvm22.
 package main
 
 import (

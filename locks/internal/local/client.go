@@ -4,6 +4,25 @@
 // dies in the middle of one holds nobody up.
 //
 // A lock is taken from a tab only by a steal, or once its lifeline is gone.
+//
+// # Stored format
+//
+// The log's entries have growing numbers as keys. Under the key "generation" is a
+// random id that is new after each deletion of the database. An entry is a version byte
+// (1), the time in Unix microseconds, and ops. Each has a kind byte, a lifeline
+// and a request's id, encoded as in the wire protocol, and then:
+//
+//	1  a snapshot begins             the last token
+//	2  a request was made            flags, name, client id, token
+//	3  a request was released
+//	4  a query was made
+//	5  that lifeline is gone
+//	6  a request holds               flags, name, client id, token
+//	7  a request's lock was stolen   flags, name, client id, token
+//
+// A snapshot replaces the entry that it was taken at, and those before it are deleted.
+//
+// A worker's lifeline id has the extra byte "w".
 package local
 
 import (

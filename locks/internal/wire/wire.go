@@ -1,6 +1,3 @@
-// Package wire defines the messages between a tab and the arbiter, as
-// docs/protocol.md describes them. A tab's frame holds one message; the
-// arbiter's holds one or more.
 package wire
 
 // The versions of the protocol. The arbiter speaks both.

@@ -98,7 +98,7 @@ func (job Job[T]) run(helper func(jobs.Job) (jobs.Result, error)) (Result[T], er
 	return result, err
 }
 
-// Once is Runner.Once.
+// Once is Runner.Once. A stored value that does not fit T is an [ErrJSON].
 func Once[T any](ctx context.Context, r *jobs.Runner, key string, opts jobs.OnceOptions, job Job[T]) (Result[T], error) {
 	return job.run(func(job jobs.Job) (jobs.Result, error) { return r.Once(ctx, key, opts, job) })
 }
@@ -140,7 +140,7 @@ func Watch[T any](ctx context.Context, r *jobs.Runner, key string, fn func(value
 	})
 }
 
-// Get is Runner.Get.
+// Get is Runner.Get. A stored value that does not fit T is an [ErrJSON].
 func Get[T any](ctx context.Context, r *jobs.Runner, key string) (Result[T], error) {
 	return resultOf[T](r.Get(ctx, key))
 }

@@ -13,6 +13,33 @@
 // client goes unheard for Config.Lease while another client of its scope is
 // heard. Such a client loses its locks if it alone is cut off, though its code
 // may still be running.
+//
+// # Stored format
+//
+// A scope's id is 16 bytes of a SHA-256 digest. Each entry of its log starts with a
+// version byte (2), a byte that is 1 for a snapshot, and the time in Unix microseconds.
+// Ops follow, each a kind byte and its fields, encoded as in the wire protocol:
+//
+//	 1  later tokens are above this one   token
+//	 2  a lease began or resumed          lease, epoch, client id
+//	 3  its page spoke                    lease
+//	 4  its browser answered a ping       lease
+//	 5  it was cut off or fell silent     lease
+//	 6  it ended                          lease
+//	 7  a request was made                lease, id, flags, name, client id
+//	 8  a request was released            lease, id
+//	 9  a request holds                   lease, token, id, flags, name, client id
+//	10  a request's lock was stolen       lease, id, flags, name, client id
+//	11  the lease has a lifeline          lease
+//
+// Kind 9 is declared by a tab or in a snapshot, kind 10 is only in snapshots, and kind
+// 11 is new in version 2. A lease is named by its lifeline's id, or by 16 bytes of its
+// secret's digest. Grants and their tokens are not stored, since replaying the ops
+// gives them. A log starts with a snapshot, and later snapshots repeat what the entries
+// before them say.
+//
+// The log of the scope "tabonce.store.id" has one entry, with the highest Seq: a
+// header, and then the store's random id.
 package arbiter
 
 import (

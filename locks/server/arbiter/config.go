@@ -37,10 +37,14 @@ type Config struct {
 	// peer's IP address, which is not the client's behind a proxy. IPv6
 	// addresses count by their /64, whether they come from this hook or not.
 	Address func(*http.Request) string
-	// User names the signed-in user, whose devices then share one scope. It is
-	// asked at each connection that wants locks across devices; an empty name
-	// or an error refuses it, but after an error that wraps locks.ErrUnavailable
-	// the tab tries again. Without it there are no locks across devices.
+	// User names the signed-in user, whose devices then share one scope. It is asked at
+	// each connection that wants locks across devices; an empty name or an error refuses
+	// it, but after an error that wraps locks.ErrUnavailable the tab tries again. Without
+	// it there are no locks across devices. The hook gets the WebSocket's handshake, so it
+	// sees cookies but no header that a script could set. Return a stable id, such as the
+	// account's key: whatever it is, it cannot collide with a browser's scope. An error's
+	// text stays on the server. A tab that reconnects signed out, or as someone else,
+	// loses its locks, but an open connection is not asked again.
 	User   func(*http.Request) (string, error)
 	Limits Limits
 	// Logger defaults to slog.Default. Lock names and scopes are never logged.

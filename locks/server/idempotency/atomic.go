@@ -13,6 +13,14 @@ type transactionKey struct{}
 // writes through tx happen once for each key. After a status of 400 or more, a
 // panic or a crash, both are rolled back and a retry runs afresh. An External
 // on the same store that passes the failure on keeps nothing either.
+//
+// A client that hangs up rolls the transaction back too, unless the commit has begun.
+// Write elsewhere what must outlast a refusal, such as a count of failed attempts.
+//
+// If a failed statement has ended the transaction and the handler still reports
+// success, the answer is 503 and nothing is kept. On PostgreSQL any failure does that,
+// and on SQLite few do. To go on after a conflict on both, use ON CONFLICT, or roll
+// back to a SAVEPOINT of your own.
 func Atomic[Tx any](store Store[Tx], principal Principal, handler func(w http.ResponseWriter, r *http.Request, tx Tx), opts Options) http.Handler {
 	m := newMiddleware(store, principal, opts)
 	runFirst := func(req *keyedRequest) (response *Response, err error) {

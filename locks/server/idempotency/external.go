@@ -27,6 +27,11 @@ func NewExternal[Tx any](store Store[Tx], principal Principal, opts Options) *Ex
 // It keeps nothing if next calls NothingHappened, or turns the request away with
 // 401, 403, 408, 425 or 429. So that an effect is not cut short, next's context
 // outlives the client's connection. GET, HEAD and OPTIONS pass through.
+//
+// After a panic or a crash in next, repeats get "Outcome unknown" until
+// [External.Settle] is called. If the store fails once next has run, Wrap tries again
+// for ClaimTimeout. Then it sends the response anyway, and repeats get "Outcome
+// unknown" too.
 func (e *External[Tx]) Wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet || r.Method == http.MethodHead || r.Method == http.MethodOptions {
@@ -176,6 +181,10 @@ func (e *External[Tx]) Unknown(ctx context.Context) (keys []Key, err error) {
 
 // Settle ends an unknown outcome with the response to replay from now on. Nil
 // says that nothing happened, so the next request with the key runs afresh.
+//
+// Pass a key that [External.Unknown] gave. Claims run on the replicas' clocks, and a
+// replica that cannot renew its claim for ClaimTimeout looks crashed to the others. So
+// make sure that a handler has ended before you settle its key with nil.
 func (e *External[Tx]) Settle(ctx context.Context, key Key, response *Response) error {
 	if response != nil && !validStatus(response.Status) {
 		return fmt.Errorf("idempotency: %d is not the status of a response", response.Status)

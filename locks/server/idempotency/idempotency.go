@@ -1,13 +1,3 @@
-// Package idempotency makes an HTTP handler take effect once for each
-// Idempotency-Key, and replays its response to every repeat.
-//
-// Neither form ever repeats an effect. Atomic is for handlers that only write
-// to the store's database: the writes and the record commit together. External
-// is for effects elsewhere: it records a claim first, and after a crash answers
-// "outcome unknown" until the application calls Settle.
-//
-// Keys are scoped by method, path and principal. A response is kept only if
-// something may have happened, so a refusal does not block a retry.
 package idempotency
 
 import (
@@ -22,9 +12,9 @@ import (
 // ErrInFlight means that another request with the key is being handled.
 var ErrInFlight = errors.New("a request with this key is in flight")
 
-// A Principal names who makes a request, so that nobody is replayed another's
-// response. An empty name or an error is answered with 401, but an error that
-// wraps locks.ErrUnavailable with 503.
+// A Principal names who makes a request, so that nobody is replayed another's response.
+// An empty name or an error is answered with 401, but an error that wraps
+// locks.ErrUnavailable with 503. If tenants share user ids, put the tenant in the name.
 type Principal func(*http.Request) (string, error)
 
 // Options adjust the middleware. Zero means the default.

@@ -1,6 +1,24 @@
 // Package postgres keeps the arbiter's locks and the idempotency records in
 // PostgreSQL, so that any number of replicas can serve any tab. The database
 // does all the coordinating. docs/postgresql.md covers poolers and failover.
+//
+// # How replicas agree
+//
+// A replica takes a transaction-level advisory lock for each scope that it is about to
+// change, in a fixed order. It reads what others have logged, decides, appends and
+// commits, which is two round trips for a whole batch. Renewals of leases travel in the
+// same batches, and are acknowledged after the commit. All locks and settings are local
+// to a transaction, which suits a pooler.
+//
+// NOTIFY tells other replicas to look. It is only a hint: each heartbeat reads the log
+// too, and a replica reads all its scopes again when its LISTEN connection returns.
+//
+// A replica that stalls inside a transaction loses its connection after 2 seconds, so
+// it cannot block the others. If a replica's machine dies inside an Atomic handler,
+// PostgreSQL rolls it back and frees its key after about 30 seconds.
+//
+// Each store creates its tables on first use, under a lock, so replicas may start
+// together.
 package postgres
 
 import (
