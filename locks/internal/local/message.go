@@ -63,6 +63,7 @@ func (c *Client) Receive(data []byte) {
 	case m.kind == pongMessage:
 		s.receivePong(m.from)
 	case m.kind == goodbyeMessage:
+		s.peer(m.from).saidGoodbye = true
 		s.withdrawTab(m.from)
 	case m.kind != grantMessage || m.generation != s.generation:
 		s.wake()

@@ -26,7 +26,8 @@ func isWorker(tab string) bool {
 
 // A peer is another tab, whose death would change something for this one.
 type peer struct {
-	needed bool // by a request or an answer, since the last poll
+	needed      bool // by a request or an answer, since the last poll
+	saidGoodbye bool
 
 	checkBegan time.Time   // zero unless a ping or a probe is under way
 	pingTimer  *time.Timer // nil unless a pong is awaited
@@ -136,6 +137,8 @@ func (s *session) watch(tab string, p *peer) {
 			}
 			switch p.watching = false; {
 			case s.peers[tab] != p: // a probe has found it gone
+			case p.saidGoodbye:
+				s.ping(tab) // so that the probe, which only tidies up now, comes after the grant
 			case s.polling || !p.checkBegan.IsZero():
 				s.probe(tab, p)
 			default:
