@@ -4,6 +4,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/tabonce/tabonce/internal/browser/jsx"
 	"github.com/tabonce/tabonce/locks"
@@ -12,8 +13,9 @@ import (
 )
 
 var (
-	errSignal = errors.New("the caller's signal aborted")
-	errThrown = errors.New("the job threw")
+	errSignal      = errors.New("the caller's signal aborted")
+	errItemNotJSON = fmt.Errorf("%w: it is not JSON", jobs.ErrUndeliverable)
+	errThrown      = errors.New("the job threw")
 )
 
 // A thrownError is the text of what a job threw. The runtime keeps the thrown value

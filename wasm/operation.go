@@ -77,18 +77,27 @@ func cancel(id int, _ []safejs.Value) {
 	}
 }
 
-// finishRun reports that the user's function has ended. Its arguments are the text of what
-// it threw (null for its signal's reason, undefined for nothing), and the bytes of its
-// value.
+// These match RunEnd in web/src/runtime/bridge.ts.
+const (
+	runReturned = iota
+	runThrew
+	runAborted
+	runNotJSON
+)
+
+// finishRun reports how the user's function has ended, with the bytes of its value or
+// the text of what it threw.
 func finishRun(id int, args []safejs.Value) {
 	var result runResult
-	switch thrown := args[0]; {
-	case thrown.IsNull():
-		result.aborted = true
-	case thrown.IsUndefined():
+	switch jsx.Must(args[0].Int()) {
+	case runReturned:
 		result.value, _ = jsx.GoBytes(args[1])
-	default:
-		result.err = thrownError(jsx.GoString(thrown))
+	case runThrew:
+		result.err = thrownError(jsx.GoString(args[1]))
+	case runAborted:
+		result.aborted = true
+	case runNotJSON:
+		result.err = errItemNotJSON
 	}
 	if op := operations.get(id); op != nil { // an operation may end without waiting for the option valid
 		op.results <- result

@@ -3,13 +3,15 @@ package jobs
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/tabonce/tabonce/locks"
 )
 
 // An ItemHandler delivers one item of an outbox. Returning nil removes the item, so
-// that is also how to give one up.
+// that is also how to give one up. To set it aside instead, return ErrUndeliverable.
 type ItemHandler func(ctx context.Context, item []byte, a Attempt) error
 
 // Drain has one tab at a time handle the items of an outbox, in the order of
@@ -26,8 +28,9 @@ func (r *Runner) Drain(ctx context.Context, name string, opts Options, handle It
 	if err := r.checkOutbox(name, opts, handle != nil); err != nil {
 		return err
 	}
-	removals := newRemovalCheck(ctx, name)
+	removals := r.newRemovalCheck(ctx, name)
 	removals.ignoresForget = true
+	removals.awaitOwnRemovals(ctx)
 	// A follower never reads the store. This read tells it at once if the store is unusable.
 	if _, err := (recordRef{store: r.store, key: name, removals: removals}).peek(ctx); err != nil && !isTransient(err) {
 		return err
@@ -55,6 +58,8 @@ type drainTerm struct {
 	empty   bool
 	item    []byte // the first item, if this term has claimed an attempt at it
 	handled bool   // item has been handled, but not yet removed
+	// setAside is set if item was undeliverable, and so moves to another outbox when it is removed.
+	setAside bool
 }
 
 func (d *drainTerm) run(ctx context.Context) error {
@@ -102,14 +107,17 @@ func (d *drainTerm) run(ctx context.Context) error {
 
 // attempt calls the handler. It emits an event only for a failure, because Started and
 // Completed for each item would cost as much as its transaction.
-func (d *drainTerm) attempt(ctx context.Context) (succeeded bool) {
+func (d *drainTerm) attempt(ctx context.Context) (handled bool) {
 	a := Attempt{Number: d.queue.attempt, IdempotencyKey: d.queue.idempotencyKey()}
 	err := d.invoke(ctx, func(ctx context.Context) error { return d.handle(ctx, d.item, a) })
 	d.jobErr = nil // the handler's error is only an event; Drain does not return it
-	if err != nil && ctx.Err() == nil {
+	d.setAside = errors.Is(err, ErrUndeliverable) && !strings.HasSuffix(d.key, undeliverableSuffix)
+	if d.setAside {
+		d.report(ctx, a.Number, fmt.Errorf(`%w; it moves to the outbox "%s"`, err, d.key+undeliverableSuffix))
+	} else if err != nil && ctx.Err() == nil {
 		d.report(ctx, a.Number, err)
 	}
-	return err == nil
+	return err == nil || d.setAside
 }
 
 // step removes the item that was handled, and claims an attempt at the next, in one
@@ -122,8 +130,11 @@ func (d *drainTerm) step(term context.Context) error {
 		expected++
 	}
 	keys := []string{queuePrefix + d.key, itemKey(d.key, expected)}
-	if d.queue == (queue{}) { // later steps detect a Clear by the change of the queue's id
+	starting := d.queue == queue{}
+	if starting { // later steps detect a Clear by the change of the queue's id
 		keys = append(keys, removalsKey)
+	} else if d.handled && d.setAside {
+		keys = append(keys, queuePrefix+d.key+undeliverableSuffix)
 	}
 	var q queue
 	var item []byte
@@ -131,7 +142,7 @@ func (d *drainTerm) step(term context.Context) error {
 		if q, err = decodeQueue(old[0]); err != nil {
 			return nil, err
 		}
-		if len(old) > 2 {
+		if starting {
 			err = d.removals.check(old[2])
 		} else if q.id != d.queue.id {
 			err = errOutdated
@@ -141,6 +152,11 @@ func (d *drainTerm) step(term context.Context) error {
 		}
 		before := q
 		if d.handled && q.id == d.queue.id && q.first == d.queue.first {
+			if d.setAside {
+				if writes, err = d.moveItem(old[2]); err != nil {
+					return nil, err
+				}
+			}
 			writes = append(writes, Write{Key: itemKey(d.key, q.first)})
 			q.first, q.attempt = q.first+1, 0
 		}
@@ -164,4 +180,17 @@ func (d *drainTerm) step(term context.Context) error {
 	}
 	d.queue, d.item, d.handled = q, item, false
 	return nil
+}
+
+// moveItem returns the writes that add the item to the outbox for undeliverable ones,
+// whose stored queue it is given. MaxItems does not apply, since refusing would lose the item.
+func (d *drainTerm) moveItem(stored []byte) ([]Write, error) {
+	name := d.key + undeliverableSuffix
+	q, err := decodeQueue(stored)
+	if err != nil {
+		return nil, err
+	}
+	added := q.push(name, d.item)
+	d.emit(Event{Type: hintEnqueued, Key: name})
+	return []Write{added, q.write(name)}, nil
 }

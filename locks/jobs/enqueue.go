@@ -32,6 +32,7 @@ func (r *Runner) StartEnqueue(ctx context.Context, name string, item []byte, don
 	if item == nil {
 		item = []byte{}
 	}
+	removals := r.newRemovalCheck(ctx, name)
 	batcher := &r.itemBatcher
 	batcher.mu.Lock()
 	defer batcher.mu.Unlock()
@@ -42,7 +43,7 @@ func (r *Runner) StartEnqueue(ctx context.Context, name string, item []byte, don
 		batcher.open = b
 		go r.writeBatch(b, before)
 	}
-	batcher.open.items = append(batcher.open.items, &newItem{value: item, removals: newRemovalCheck(ctx, name), done: done})
+	batcher.open.items = append(batcher.open.items, &newItem{value: item, removals: removals, done: done})
 }
 
 func (r *Runner) checkOutbox(name string, opts Options, haveHandler bool) error {
@@ -93,8 +94,7 @@ func (r *Runner) writeBatch(b *itemBatch, before <-chan struct{}) {
 				item.refusal = overLimit("an outbox", MaxItems, "items")
 			}
 			if item.refusal == nil {
-				writes = append(writes, Write{Key: itemKey(b.name, q.next), Value: item.value})
-				q.next++
+				writes = append(writes, q.push(b.name, item.value))
 			}
 		}
 		// The hint is sent before the commit, in case this tab dies or freezes during it. The

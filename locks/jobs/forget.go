@@ -24,6 +24,7 @@ func (r *Runner) Forget(ctx context.Context, key string) error {
 // Clear removes all that is stored under the keys that start with prefix. It waits
 // for no lock, yet no call on such a key that began before it can store afterwards,
 // in any tab: each ends with ErrSuperseded. Watch reports that the value is gone.
+// What this tab calls after Clear, even before it has returned, comes after it.
 //
 // That covers Once, Refresh, Poll, Set, Enqueue and Drain, in frozen tabs too. A
 // running job's context ends, and an outbox loses its items. Lead, IfFree and Serve
@@ -47,31 +48,45 @@ func (r *Runner) Clear(ctx context.Context, prefix string) error {
 }
 
 func (r *Runner) remove(ctx context.Context, key string, prefix bool) error {
-	defer r.sequencer.wait(ctx)()
+	before, mine := r.sequencer.add()
+	own := &ownRemoval{target: targetOf(key, 0), began: startOf(ctx), done: mine}
+	if !prefix {
+		own.target.forget = 1
+	}
+	r.ownRemovals.add(own)
+	defer awaitEarlier(ctx, before, mine)()
 	defer r.emit(Event{Type: hintRemoved})
-	return transact(ctx, r.store, []string{removalsKey, recordPrefix + key}, func(old [][]byte) ([]Write, error) {
-		t := targetOf(key, 0)
-		if !prefix {
-			if _, err := decodeRecord(old[1]); errors.Is(err, ErrNewerFormat) {
-				return nil, err
-			}
-			t.forget = 1
+
+	var number uint64
+	err := transact(ctx, r.store, []string{removalsKey, recordPrefix + key}, func(old [][]byte) (_ []Write, err error) {
+		if _, err := decodeRecord(old[1]); !prefix && errors.Is(err, ErrNewerFormat) {
+			return nil, err
 		}
 		r.emit(Event{Type: hintRemoved}) // in case this tab dies as it commits
-		removals, err := withRemoval(old[0], t)
-		writes := []Write{
-			{Key: removalsKey, Value: removals},
-			{Key: recordPrefix + key, Prefix: prefix},
-			{Key: valuePrefix + key, Prefix: prefix},
-			{Key: sweepKey}, // the sweep's position may be one of the removed keys
-		}
-		switch {
-		case strings.Contains(key, itemSeparator): // no outbox has such a name
-		case prefix:
-			writes = append(writes, Write{Key: queuePrefix + key, Prefix: true}, Write{Key: itemPrefix + key, Prefix: true})
-		default:
-			writes = append(writes, Write{Key: queuePrefix + key}, Write{Key: itemPrefix + key + itemSeparator, Prefix: true})
-		}
-		return writes, err
+		var removals []byte
+		removals, number, err = withRemoval(old[0], own)
+		return append(deletions(key, prefix), Write{Key: removalsKey, Value: removals}), err
 	})
+	if err == nil {
+		own.number.Store(number)
+	}
+	return err
+}
+
+func deletions(key string, prefix bool) []Write {
+	writes := []Write{
+		{Key: recordPrefix + key, Prefix: prefix},
+		{Key: valuePrefix + key, Prefix: prefix},
+		{Key: sweepKey}, // the sweep's position may be one of the removed keys
+	}
+	switch {
+	case strings.Contains(key, itemSeparator): // no outbox has such a name
+	case prefix:
+		writes = append(writes, Write{Key: queuePrefix + key, Prefix: true}, Write{Key: itemPrefix + key, Prefix: true})
+	default:
+		for _, name := range [...]string{key, key + undeliverableSuffix} {
+			writes = append(writes, Write{Key: queuePrefix + name}, Write{Key: itemPrefix + name + itemSeparator, Prefix: true})
+		}
+	}
+	return writes
 }

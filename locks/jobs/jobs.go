@@ -29,6 +29,7 @@ type Runner struct {
 	broadcaster broadcaster
 	page        page
 	sequencer   sequencer
+	ownRemovals ownRemovals
 	sweeper     sweeper
 	itemBatcher itemBatcher
 	services    services

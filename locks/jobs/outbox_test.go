@@ -129,3 +129,31 @@ func TestAnOutboxOfVersionOneOpensAndANewerOneIsLeftAlone(t *testing.T) {
 		assert.ErrorIs(b, drain.failure(), jobs.ErrNewerFormat)
 	})
 }
+
+func TestAnUndeliverableItemMovesToAnOutboxOfItsOwn(t *testing.T) {
+	onMemory(t, func(b *browser) {
+		tab, handled, failures := b.tab("a"), &recorder{}, b.events(jobs.Failed)
+		b.enqueue("bad 1", "x", "bad 2", "y")
+		b.drain(tab, func(ctx context.Context, item []byte, a jobs.Attempt) error {
+			if len(item) > 1 {
+				return fmt.Errorf("%w: too long", jobs.ErrUndeliverable)
+			}
+			return handled.noteItem(ctx, item, a)
+		})
+		assert.Equal(b, []string{"x", "y"}, handled.take())
+		assert.Len(b, failures.take(), 2)
+
+		rescue := b.start(func(ctx context.Context) (jobs.Result, error) {
+			return jobs.Result{}, tab.Drain(ctx, key+"/undeliverable", jobs.Options{}, handled.noteItem)
+		})
+		b.enqueue("bad 3")
+		assert.Equal(b, []string{"bad 1", "bad 2", "bad 3"}, handled.take())
+
+		rescue.stop()
+		b.enqueue("bad 4")
+		waitForRoundTrips()
+		require.NotEmpty(b, b.stored())
+		require.NoError(b, tab.Forget(b.Context(), key))
+		assert.Empty(b, b.stored())
+	})
+}

@@ -53,6 +53,7 @@ func (r *Runner) Poll(ctx context.Context, name string, opts PollOptions, job Jo
 	}
 	p := &poller{Runner: r, ref: r.ref(ctx, name), opts: opts, job: job}
 	p.ref.removals.ignoresForget = true
+	p.ref.removals.awaitOwnRemovals(ctx)
 	// A follower never reads the store. This read tells it at once if the store is unusable.
 	if _, err := p.ref.peek(ctx); isTransient(err) {
 		r.emitFailed(name, err)

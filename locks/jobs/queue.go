@@ -16,6 +16,8 @@ const (
 	// No outbox's name contains itemSeparator, so clearing a prefix removes all of an
 	// outbox's items or none.
 	itemSeparator = "\x00"
+	// undeliverableSuffix names the outbox to which another's undeliverable items move.
+	undeliverableSuffix = "/undeliverable"
 )
 
 // A queue says which items an outbox has. An empty one is not stored.
@@ -55,6 +57,12 @@ func (q *queue) write(name string) Write {
 		w.Value = c.Bytes
 	}
 	return w
+}
+
+// push adds an item to q, and returns the write that stores it.
+func (q *queue) push(name string, item []byte) Write {
+	q.next++
+	return Write{Key: itemKey(name, q.next-1), Value: item}
 }
 
 // idempotencyKey is that of the first item.

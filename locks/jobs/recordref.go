@@ -22,7 +22,7 @@ type recordRef struct {
 // ref returns the recordRef for an operation that begins now, and that a later Clear or
 // Forget must stop.
 func (r *Runner) ref(ctx context.Context, key string) recordRef {
-	return recordRef{store: r.store, key: key, removals: newRemovalCheck(ctx, key)}
+	return recordRef{store: r.store, key: key, removals: r.newRemovalCheck(ctx, key)}
 }
 
 // A storedState is a record and its value, read in one transaction.

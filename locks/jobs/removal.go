@@ -70,13 +70,16 @@ func eachRemoval(data []byte, visit func(removal) bool) error {
 // withRemoval adds a removal to the stored list. When the list is full, its oldest removal
 // is widened to cover every key. So an operation that is older than the list is stopped,
 // since its key may have been removed.
-func withRemoval(data []byte, t target) ([]byte, error) {
+func withRemoval(data []byte, own *ownRemoval) (_ []byte, number uint64, _ error) {
+	t := own.target
 	added := removal{now(), now(), t}
 	older, count := codec.Writer(nil), 1
 	err := eachRemoval(data, func(r removal) bool {
 		added.number = max(added.number, r.number+1)
 		if r.forget == t.forget {
-			if r.target == t || count > removalsKept {
+			// One of the same target is redundant, unless it came while this one was under way:
+			// it must still stop the operations that this tab has called meanwhile.
+			if r.target == t && r.at <= own.began || count > removalsKept {
 				return true
 			}
 			if count++; count > removalsKept {
@@ -88,5 +91,5 @@ func withRemoval(data []byte, t target) ([]byte, error) {
 	})
 	c := codec.Writer([]byte{removalsVersion})
 	added.fields(&c)
-	return append(c.Bytes, older.Bytes...), err
+	return append(c.Bytes, older.Bytes...), added.number, err
 }

@@ -3,6 +3,7 @@ package jobs
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 )
@@ -13,6 +14,8 @@ var errRemoved = wrap(ErrSuperseded, errors.New("its key was cleared or forgotte
 type removalCheck struct {
 	key   string
 	began unixMilli
+	// earlier are the removals that this tab called before the operation.
+	earlier []*ownRemoval
 	// ignoresForget is set for Poll and Drain, which only Clear ends.
 	ignoresForget bool
 
@@ -28,12 +31,32 @@ func WithStart(ctx context.Context, start time.Time) context.Context {
 	return context.WithValue(ctx, startKey{}, unixMilli(start.UnixMilli()))
 }
 
-func newRemovalCheck(ctx context.Context, key string) *removalCheck {
-	began, ok := ctx.Value(startKey{}).(unixMilli)
-	if !ok {
-		began = now()
+func startOf(ctx context.Context) unixMilli {
+	if began, ok := ctx.Value(startKey{}).(unixMilli); ok {
+		return began
 	}
-	return &removalCheck{key: key, began: began}
+	return now()
+}
+
+func (r *Runner) newRemovalCheck(ctx context.Context, key string) *removalCheck {
+	return &removalCheck{key: key, began: startOf(ctx), earlier: r.ownRemovals.all()}
+}
+
+// awaitOwnRemovals must come before the first check, unless the sequencer has run the operation.
+func (c *removalCheck) awaitOwnRemovals(ctx context.Context) {
+	if len(c.earlier) > 0 {
+		select {
+		case <-c.earlier[len(c.earlier)-1].done:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// calledEarlier reports whether this tab called r before the operation began.
+func (c *removalCheck) calledEarlier(r removal) bool {
+	return slices.ContainsFunc(c.earlier, func(own *ownRemoval) bool {
+		return own.number.Load() == r.number && own.target == r.target && own.began <= c.began
+	})
 }
 
 // check fails if a removal since the operation began covers its key. The first check has
@@ -48,7 +71,7 @@ func (c *removalCheck) check(removals []byte) error {
 		if c.passed == 0 {
 			since = c.began < r.at && r.at <= now()
 		}
-		removed = since && (r.forget == 0 || !c.ignoresForget) && r.covers(c.key)
+		removed = since && (r.forget == 0 || !c.ignoresForget) && r.covers(c.key) && !c.calledEarlier(r)
 		return !removed && (since || r.at > now())
 	})
 	if removed {

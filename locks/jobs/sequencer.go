@@ -16,6 +16,10 @@ type sequencer struct {
 // wait returns when all earlier operations have finished, or ctx has ended.
 func (s *sequencer) wait(ctx context.Context) (done func()) {
 	before, mine := s.add()
+	return awaitEarlier(ctx, before, mine)
+}
+
+func awaitEarlier(ctx context.Context, before, mine chan struct{}) (done func()) {
 	if before != nil {
 		select {
 		case <-before:

@@ -29,6 +29,7 @@ type valueJob struct {
 }
 
 func (j *valueJob) get(ctx context.Context) (Result, error) {
+	j.ref.removals.awaitOwnRemovals(ctx)
 	if done, err := j.read(ctx); done || err != nil {
 		return j.result, err
 	}

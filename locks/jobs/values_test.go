@@ -259,3 +259,65 @@ func TestASweepCostsTheSameHoweverManyMarkersStay(t *testing.T) {
 		}
 	})
 }
+
+// storingHelpers has each helper that a removal can supersede.
+var storingHelpers = map[string]func(context.Context, *jobs.Runner) (jobs.Result, error){
+	"Set": func(ctx context.Context, tab *jobs.Runner) (jobs.Result, error) {
+		return jobs.Result{}, tab.Set(ctx, key, []byte("new"))
+	},
+	"Enqueue": func(ctx context.Context, tab *jobs.Runner) (jobs.Result, error) {
+		return jobs.Result{}, tab.Enqueue(ctx, key, []byte("new"))
+	},
+	"Once": func(ctx context.Context, tab *jobs.Runner) (jobs.Result, error) {
+		return tab.Once(ctx, key, jobs.OnceOptions{}, gives("new"))
+	},
+	"Refresh": func(ctx context.Context, tab *jobs.Runner) (jobs.Result, error) {
+		return tab.Refresh(ctx, key, jobs.RefreshOptions{MaxAge: time.Hour}, gives("new"))
+	},
+}
+
+func (b *browser) clear(tab *jobs.Runner) {
+	b.start(func(ctx context.Context) (jobs.Result, error) { return jobs.Result{}, tab.Clear(ctx, key) })
+}
+
+func TestWhatATabCallsAfterItsOwnRemovalComesAfterIt(t *testing.T) {
+	for name, store := range storingHelpers {
+		t.Run(name, func(t *testing.T) {
+			onMemory(t, func(b *browser) {
+				tab := b.tab("a")
+				require.NoError(b, tab.Set(b.Context(), key, []byte("old")))
+				b.store.writeTime.Store(int64(time.Second))
+				b.start(func(ctx context.Context) (jobs.Result, error) { return jobs.Result{}, tab.Forget(ctx, key) })
+				b.clear(tab)
+				later := b.start(func(ctx context.Context) (jobs.Result, error) { return store(ctx, tab) })
+				advance(time.Minute)
+				assert.NoError(b, later.failure())
+				assert.NotEmpty(b, b.stored())
+			})
+		})
+	}
+}
+
+func TestATabsOwnRemovalHidesNeitherAnothersNorALaterOne(t *testing.T) {
+	for name, store := range storingHelpers {
+		t.Run(name, func(t *testing.T) {
+			onMemory(t, func(b *browser) {
+				tab := b.tab("a")
+				b.store.writeTime.Store(int64(time.Second))
+				b.clear(tab)
+				later := b.start(func(ctx context.Context) (jobs.Result, error) { return store(ctx, tab) })
+				b.store.writeTime.Store(0)
+				b.clear(b.tab("b"))
+				advance(time.Minute)
+				assert.ErrorIs(b, later.failure(), jobs.ErrSuperseded)
+
+				start := time.Now()
+				advance(time.Second)
+				b.clear(tab)
+				_, err := store(jobs.WithStart(b.Context(), start), tab)
+				assert.ErrorIs(b, err, jobs.ErrSuperseded)
+				assert.Empty(b, b.stored())
+			})
+		})
+	}
+}

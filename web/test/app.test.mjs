@@ -294,6 +294,14 @@ describe("the hooks", () => {
     await shows(b, "one: 1 true true");
     assert.match(await a.evaluate(() => renders.find((text) => text.includes("two"))), /undefined false false/);
     assert.deepEqual([await a.evaluate(() => jobs), await b.evaluate(() => jobs)], [1, 1]);
+
+    const known = (name) =>
+      a.evaluate((name) => [...new Set(knownValues)].filter((text) => text.startsWith(name)), name);
+    await waitFor("an absent value to be known", async () => (await known("two")).length > 1);
+    await a.evaluate(() => tabonce.set("three", 3).then(() => setName("three")));
+    await waitFor("a stored value to be known", async () => (await known("three")).length > 1);
+    assert.deepEqual(await known("t"), ["two: null", "two: undefined", "three: null", "three: 3"]);
+
     await b.evaluate(() => root.unmount());
     await waitFor("the locks to be freed", async () => (await a.evaluate(count)) === 0);
     assert.deepEqual([...a.errors, ...b.errors], []);

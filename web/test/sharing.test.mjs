@@ -236,6 +236,42 @@ for (const [backend, origin] of Object.entries(ORIGINS)) {
       await waitFor("an empty store", async () => (await storedText(b)).length === 0);
     });
 
+    test("what is called after forget or clear, without waiting for it, comes after it", async (t) => {
+      const [a] = await open(t, 1);
+      const values = await a.evaluate(async () => {
+        // The first calls wait for the library to load, so the removals are stored well after the later calls began.
+        const calls = [tabonce.set("a", "old"), tabonce.forget("a"), tabonce.set("a", "new")];
+        calls.push(
+          tabonce.clear("b"),
+          tabonce.once("b1", () => "ran"),
+          tabonce.enqueue("b2", "item"),
+        );
+        await Promise.all(calls);
+        const item = await new Promise((resolve) => tabonce.drain("b2", resolve));
+        return [(await tabonce.get("a")).value, (await tabonce.get("b1")).value, item];
+      });
+      assert.deepEqual(values, ["new", "ran", "item"]);
+    });
+
+    test("an item that is not JSON is reported and set aside, and the drain goes on", async (t) => {
+      goTab ??= buildGo("./web/test/fixture/gotab", { wasm: true });
+      const [go, js] = await open(t, 2, { "/go.wasm": { type: "application/wasm", body: readFileSync(await goTab) } });
+      await go.evaluate(async () => {
+        await tabonce.run("/go.wasm");
+        await goEnqueueText("<xml>");
+        await goEnqueue("next");
+      });
+      const [error, item] = await js.evaluate(() =>
+        Promise.all([
+          new Promise((resolve) => tabonce.onEvent(({ type, error }) => type === "failed" && resolve(error))),
+          new Promise((resolve) => tabonce.drain("to js", resolve)),
+        ]),
+      );
+      assert.match(error, /not JSON.*"to js\/undeliverable"/);
+      assert.deepEqual(item, { text: "next" });
+      assert.equal(await go.evaluate(() => goTakeText("to js/undeliverable")), "<xml>");
+    });
+
     test("a Go tab and a JavaScript tab call each other and drain each other's items", async (t) => {
       goTab ??= buildGo("./web/test/fixture/gotab", { wasm: true });
       const [go, js] = await open(t, 2, { "/go.wasm": { type: "application/wasm", body: readFileSync(await goTab) } });

@@ -163,12 +163,15 @@ func Enqueue(ctx context.Context, r *jobs.Runner, name string, item any) error {
 	return r.Enqueue(ctx, name, data)
 }
 
-// Drain is Runner.Drain. An item that does not fit T fails, and holds up the rest for as
-// long as this tab leads. To give such items up, take a json.RawMessage.
+// Drain is Runner.Drain. An item that is not JSON is a jobs.ErrUndeliverable. One that is
+// JSON but does not fit T may be from a newer build, so it fails, and holds up the rest
+// for as long as this tab leads. To give such items up, take a json.RawMessage.
 func Drain[T any](ctx context.Context, r *jobs.Runner, name string, opts jobs.Options, handle func(context.Context, T, jobs.Attempt) error) error {
 	return r.Drain(ctx, name, opts, func(ctx context.Context, data []byte, a jobs.Attempt) error {
 		item, err := decode[T](data)
-		if err != nil {
+		if err != nil && !json.Valid(data) {
+			return fmt.Errorf("%w: %w", jobs.ErrUndeliverable, err)
+		} else if err != nil {
 			return err
 		}
 		return handle(ctx, item, a)

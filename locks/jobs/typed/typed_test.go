@@ -71,3 +71,20 @@ func TestAMethodTakesMissingArgumentsAndRefusesWrongOnes(t *testing.T) {
 	_, err := double(t.Context(), []byte(`["four"]`))
 	assert.ErrorContains(t, err, "TypeError: ")
 }
+
+func TestAnItemThatIsNotJSONDoesNotHoldUpTheRest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRunner()
+		require.NoError(t, r.Enqueue(t.Context(), "k", []byte("<xml>")))
+		require.NoError(t, typed.Enqueue(t.Context(), r, "k", 7))
+		ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+		defer stop()
+		var items []int
+		err := typed.Drain(ctx, r, "k", jobs.Options{}, func(_ context.Context, item int, _ jobs.Attempt) error {
+			items = append(items, item)
+			return nil
+		})
+		assert.ErrorIs(t, err, context.DeadlineExceeded)
+		assert.Equal(t, []int{7}, items)
+	})
+}

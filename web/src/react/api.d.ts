@@ -13,3 +13,8 @@ export function useLeader(name: string): Leader | undefined;
 
 /** The newest stored value of the key. */
 export function useValue<T = unknown>(key: string): Json<T> | undefined;
+/** Gives `loading` until it knows the value, so that undefined means that there is none. */
+export function useValue<T = unknown, const Loading = null>(
+  key: string,
+  loading: Loading,
+): Json<T> | Loading | undefined;

@@ -1,13 +1,14 @@
 // tabonce/react. Each hook is an effect with a full clean-up, so it works under StrictMode and hot reloading.
 
 import { useEffect, useMemo, useRef, useState } from "react";
-import { lead, onLeader, watch } from "tabonce";
+import { get, lead, onLeader, watch } from "tabonce";
 import type * as Hooks from "./api";
 
 /** Returns the latest value of a subscription. A value for an earlier key is never returned, even for one render. */
 function useSubscription<T>(
   key: string,
   subscribe: (key: string, listener: (value: T) => void) => () => void,
+  loading?: unknown,
 ): T | undefined {
   const subscription = useMemo(() => ({ key }), [key]);
   const [latest, setLatest] = useState<{ subscription: object; value: T }>();
@@ -18,10 +19,30 @@ function useSubscription<T>(
       setLatest(undefined); // the value may go while a hidden component is not looking
     };
   }, [subscription, subscribe]);
-  return latest?.subscription === subscription ? latest.value : undefined;
+  return latest?.subscription === subscription ? latest.value : (loading as undefined);
 }
 
-export const useValue: typeof Hooks.useValue = <T>(key: string) => useSubscription(key, watch<T>);
+/** Like watch, which is silent about a key that has no value, but also reports that. */
+function watchOrAbsent(key: string, listener: (value: unknown) => void): () => void {
+  let waiting = true;
+  const stop = watch(key, (value) => {
+    waiting = false;
+    listener(value);
+  });
+  // A value is left to watch, which reports its removal only if it has reported the value.
+  const look = async () => {
+    while (waiting && (await get(key).catch(() => undefined)));
+    if (waiting) listener(undefined);
+  };
+  look();
+  return () => {
+    waiting = false;
+    stop();
+  };
+}
+
+export const useValue = ((key: string, loading?: unknown) =>
+  useSubscription(key, loading === undefined ? watch : watchOrAbsent, loading)) as typeof Hooks.useValue;
 
 export const useLeader: typeof Hooks.useLeader = (name) => useSubscription(name, onLeader);
 

@@ -26,6 +26,16 @@ export enum JobUpdate {
   Validate,
 }
 
+/** How a run of the user's function ended. */
+export enum RunEnd {
+  Returned,
+  Threw,
+  /** It threw its signal's reason. */
+  Aborted,
+  /** It was not called, because its item is not JSON. */
+  NotJson,
+}
+
 /** An error as Go reports it. */
 export interface Failure {
   name: string;
@@ -38,7 +48,7 @@ export interface Exports {
   release(id: number): void;
   query(id: number, devices: boolean): void;
   start(id: number, devices: boolean, helper: string, name: string, options: object, parent: number): void;
-  finishRun(id: number, thrown: string | null | undefined, value: Uint8Array | undefined): void;
+  finishRun(id: number, end: RunEnd, valueOrError: Uint8Array | string | undefined): void;
   cancel(id: number): void;
   connect(sender: number): void;
   post(sender: number, name: string, packets: Uint8Array): void;

@@ -4,7 +4,7 @@ import type { Invocation } from "../contract";
 import { onAbort, reasonOf } from "../loader/abort";
 import { runsUntilStopped } from "../loader/options";
 import { connect, flush } from "./batch";
-import { type Failure, JobUpdate, type Receiver } from "./bridge";
+import { type Failure, JobUpdate, type Receiver, RunEnd } from "./bridge";
 import { check, decode, describe, encode, parse, stringify } from "./json";
 import type { Port } from "./port";
 import { roundTrip } from "./roundtrip";
@@ -94,7 +94,7 @@ class Operation implements Receiver {
     flush();
     this.port.go.cancel(this.id);
     // The frame's promises will never settle.
-    if (controller) this.finishRun(controller, null);
+    if (controller) this.finishRun(controller, RunEnd.Aborted);
     // Its job may still be running: a function of another frame, or a tab's in tabonce/testing.
     queueMicrotask(() => controller?.abort());
   }
@@ -105,10 +105,10 @@ class Operation implements Receiver {
       const stored = decode(this.port.client.realm, bytes);
       const { valid } = this.invocation;
       const accepted = stored && (await valid?.(stored.value, { at }));
-      this.port.go.finishRun(this.id, undefined, accepted ? encode("") : undefined);
+      this.port.go.finishRun(this.id, RunEnd.Returned, accepted ? encode("") : undefined);
     } catch (error) {
       this.result = error;
-      this.port.go.finishRun(this.id, describe(error), undefined);
+      this.port.go.finishRun(this.id, RunEnd.Threw, describe(error));
     }
   }
 
@@ -137,20 +137,17 @@ class Operation implements Receiver {
     try {
       if (signal.aborted) throw signal.reason;
       if (helper === "serve") await serveTerm(this.port, this.invocation, this.id, signal);
-      this.result = await (helper === "drain" ? job(this.parseItem(input), argument) : job(argument));
+      const item = helper === "drain" && input && decode(this.port.client.realm, input);
+      if (item === undefined) return this.finishRun(controller, RunEnd.NotJson);
+      this.result = await (item ? job(item.value, argument) : job(argument));
       // The return of the function does not complete a poll or a drain, nor a lead whose signal has aborted.
       this.ran = helper === "lead" ? !signal.aborted : !runsUntilStopped(helper);
-      this.finishRun(controller, undefined, this.stores() ? this.store(this.result) : undefined);
+      this.finishRun(controller, RunEnd.Returned, this.stores() ? this.store(this.result) : undefined);
     } catch (error) {
       this.result = error;
-      this.finishRun(controller, signal.aborted && error === signal.reason ? null : describe(error));
+      if (signal.aborted && error === signal.reason) this.finishRun(controller, RunEnd.Aborted);
+      else this.finishRun(controller, RunEnd.Threw, describe(error));
     }
-  }
-
-  private parseItem(bytes: Uint8Array | undefined): unknown {
-    const item = bytes && decode(this.port.client.realm, bytes);
-    if (!item) throw this.port.client.error("DataError", "the item is not JSON");
-    return item.value;
   }
 
   private store(value: unknown): Uint8Array {
@@ -167,11 +164,11 @@ class Operation implements Receiver {
     return encode(this.json);
   }
 
-  private finishRun(controller: AbortController, thrown: string | null | undefined, value?: Uint8Array): void {
+  private finishRun(controller: AbortController, end: RunEnd, valueOrError?: Uint8Array | string): void {
     if (this.controller !== controller) return;
     this.controller = undefined;
     operationOfSignal.delete(controller.signal);
-    this.port.go.finishRun(this.id, thrown, value);
+    this.port.go.finishRun(this.id, end, valueOrError);
   }
 
   private stop(why: Failure): void {

@@ -11,6 +11,8 @@ export function Hooks() {
   });
   const text = `first ${name}: ${value} ${leads} ${working} ${leader?.local}`;
   globalThis.renders?.push(text);
+  const known = useValue(name, null);
+  globalThis.knownValues?.push(`${name}: ${known}`);
   globalThis.setName = setName;
   return <output>{text}</output>;
 }

@@ -3,4 +3,5 @@ import "tabonce";
 import { app } from "./app.jsx";
 
 globalThis.renders = [];
+globalThis.knownValues = [];
 globalThis.root = hydrateRoot(document.querySelector("div"), app());
