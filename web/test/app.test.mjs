@@ -2,15 +2,15 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { cpSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
+import { appendFileSync, cpSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import react from "@vitejs/plugin-react";
 import { renderToString } from "react-dom/server";
 import * as vite from "vite";
 import { createBackEnd } from "../../examples/chat/server.js";
-import { crash, setLifecycle, setUpFixture, storedText } from "./fixture/index.mjs";
-import { freePort, origins, root, startSite, tempDir, waitFor } from "./harness/index.mjs";
+import { ORIGINS, setUpFixture, storedText } from "./fixture/index.mjs";
+import { crash, freePort, origins, root, setLifecycle, startSite, tempDir, waitFor } from "./harness/index.mjs";
 import { example, installPackage, sh } from "./install/steps.mjs";
 
 // Or Vite's preview would set it to production, which turns off StrictMode and hot reloading.
@@ -24,6 +24,11 @@ const proxyTo = (port) => ({ target: `http://127.0.0.1:${port}`, ws: true });
 before(async () => {
   cpSync(example("chat"), home, { recursive: true, filter: (path) => !/chat.node_modules/.test(path) });
   cpSync(join(root, "web/test/react"), join(home, "react"), { recursive: true });
+  appendFileSync(
+    join(home, "src/main.tsx"),
+    `import { configure } from "tabonce";
+    if (location.hostname === "local.test") configure({ fallback: "local" });`,
+  );
   await installPackage(home);
   for (const name of ["react", "react-dom", "vite", "@vitejs", "@types"]) {
     symlinkSync(join(root, "node_modules", name), join(home, "node_modules", name));
@@ -35,15 +40,12 @@ test("the types hold for the example, and say what JSON does to a value", async 
   await sh(root, `npx tsc -p "${home}"`);
 });
 
-const submit = (tab, name, text) =>
-  tab.$eval(
-    `[name=${name}]`,
-    (input, text) => {
-      input.value = text;
-      input.form.requestSubmit();
-    },
-    text,
-  );
+async function submit(tab, name, text) {
+  // React may render only after the page's load event.
+  await waitFor(`the ${name} field`, () => tab.evaluate((name) => document.getElementsByName(name).length, name));
+  const fillIn = (input, text) => Object.assign(input, { value: text }).form.requestSubmit();
+  await tab.$eval(`[name=${name}]`, fillIn, text);
+}
 const shows = (tab, text) =>
   waitFor(`a tab to show "${text}"`, () => tab.evaluate((text) => document.body.textContent.includes(text), text));
 const allShow = (tabs, text) => Promise.all(tabs.map((tab) => shows(tab, text)));
@@ -80,11 +82,27 @@ async function openApp(t, origin, backEndSettings) {
   return { ...backEnd, tabs, site, rotations, alice: backEnd.users.get("alice"), url: site[origin] };
 }
 
-for (const [backend, origin] of [
-  ["native", "secure"],
-  ["server", "insecure"],
-]) {
+for (const [backend, origin] of Object.entries(ORIGINS)) {
   describe(`the example on ${backend} locks`, { concurrency: 2 }, () => {
+    // It waits out the time limits of the frozen tab's rotation, so it runs on one back end only.
+    if (backend === "local") {
+      test("sends a note though the outbox's leader is frozen while it waits for a token", async (t) => {
+        const { tabs, site, accessTokens, alice, url } = await openApp(t, origin);
+        const [leader, ...others] = tabs;
+        await Promise.all(others.map((tab) => tab.close()));
+        await addNote(leader, "first");
+        await shows(leader, "first");
+        const rotating = new Promise((resolve) => (site.routes["/api/token"] = resolve));
+        accessTokens.clear();
+        await addNote(leader, "second");
+        await rotating;
+        await setLifecycle(leader, "frozen");
+        delete site.routes["/api/token"];
+        await fixture.tab(t, url);
+        await waitFor("the second note", () => alice.notes.length === 2, 45_000);
+      });
+    }
+
     test("rotates a single-use token once, and outlasts a reload or an abort in mid-rotation", async (t) => {
       const lifetime = { expiresIn: 600 };
       const { tabs, site, accessTokens, alice, rotations } = await openApp(t, origin, lifetime);
@@ -191,10 +209,12 @@ for (const [backend, origin] of [
     });
 
     test("shares one socket, and loses no message when its tab closes", async (t) => {
-      const { tabs, alice, post, url } = await openApp(t, origin);
+      const { tabs, site, alice, post, url } = await openApp(t, origin);
       assert.equal(alice.sockets.size, 1);
+      site.routes["/api/socket"] = { status: 503 };
       for (const socket of alice.sockets) socket.close();
       await allShow(tabs, "socket is connecting");
+      delete site.routes["/api/socket"];
       await allShow(tabs, "socket is connected");
 
       const leads = await Promise.all(

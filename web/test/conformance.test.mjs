@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
-import { engines, openTab, startServer, startSite } from "./harness/index.mjs";
+import { engines, openTab, snapshot, startServer, startSite } from "./harness/index.mjs";
 
 let server;
 let site;
@@ -24,12 +24,13 @@ const runners = {
       const { port1, port2: sibling } = new MessageChannel();
       port1.onmessage = ({ data, ports }) => (data === "end" ? agent.terminate() : agent.postMessage(data, ports));
 
-      let title = "the start";
-      setTimeout(() => reject(new Error(`the worker is stuck at: ${title}`)), 90_000);
-      worker.onmessage = ({ data }) => {
-        if (typeof data === "string") title = data;
-        else resolve(data);
-      };
+      let watchdog;
+      function onCase(title) {
+        clearTimeout(watchdog);
+        watchdog = setTimeout(() => reject(new Error(`the worker is stuck at: ${title}`)), 60_000);
+      }
+      onCase("the start");
+      worker.onmessage = ({ data }) => (typeof data === "string" ? onCase(data) : resolve(data));
       worker.onerror = ({ message }) => reject(new Error(message));
       worker.postMessage({ ...context, sibling }, [sibling]);
     }),
@@ -52,6 +53,7 @@ for (const [name, launch] of Object.entries(engines)) {
         String(navigator.locks.request).includes("[native code]"),
       ]);
       assert.deepEqual(facts, [native, native]);
+      await snapshot(tab);
       return tab;
     }
 

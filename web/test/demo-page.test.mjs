@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
+import { isDeepStrictEqual } from "node:util";
 import axe from "axe-core";
 import { activities, joined, openDemo } from "./demo/driver.mjs";
 import { launchChromium, openTab, sleep, startServer, startSite, waitFor } from "./harness/index.mjs";
@@ -174,7 +175,8 @@ test("it keeps to its origin and its policy, shows text as text, and stays bound
       }, detail);
       await waitFor("the events to show", async () => (await demo.text("#log")).split(detail).length > 90);
     }
-    return tab.$$eval("*", (all) => all.length);
+    // What a track shows depends on how long the events took. Its width bounds that.
+    return tab.$$eval(":not(.track *)", (all) => all.length);
   };
   const [first, second] = [await flood(1), await flood(2)];
   assert.ok(second <= first, `${first} elements grew to ${second}`);
@@ -197,12 +199,14 @@ test("a hidden tab draws no timeline, and an idle one does no layout at all", as
   await demo.choose({ paused: true });
   await demo.until("the jobs to stop", (room) => activities(room, "orders") === "nothing,nothing");
   await waitFor("the page to say so", async () => (await demo.text("#leader", visible)) === "Nobody");
-  await sleep(600);
-  const idle = await layouts();
+  // The last events of the jobs may still be on their way to the page.
+  const idle = await waitFor("longer than a poll's interval with no layout", async () => {
+    const before = await layouts();
+    await sleep(2500);
+    return isDeepStrictEqual(await layouts(), before) && before;
+  });
   assert.equal(idle[0], busy[0]);
   assert.ok(idle[1] > busy[1]);
-  await sleep(2500);
-  assert.deepEqual(await layouts(), idle);
 });
 
 test("the JavaScript on the cards does each job once", async (t) => {

@@ -15,11 +15,20 @@ import { setUpSuite } from "./helpers/suite.mjs";
 
 const fixture = setUpFixture();
 
-for (const [backend, origin] of Object.entries(ORIGINS)) {
+const topics = [testOnce, testRefresh, testLead, testCancellation, testErrors, testEvents];
+
+for (const backend of Object.keys(ORIGINS)) {
   describe(backend, () => {
-    const suite = setUpSuite(fixture, backend, origin);
-    for (const topic of [testOnce, testRefresh, testLead, testCancellation, testErrors, testEvents, testFreezing])
-      topic(suite);
+    const suite = setUpSuite(fixture, backend);
+    for (const topic of [...topics, testFreezing]) topic(suite);
+  });
+}
+
+// The local fallback depends most on the engine, since all of it runs on IndexedDB.
+for (const engine of ["firefox", "webkit"]) {
+  describe(`local, in ${engine}`, () => {
+    const suite = setUpSuite(fixture, "local", engine);
+    for (const topic of topics) topic(suite);
   });
 }
 

@@ -12,7 +12,7 @@ import {
   openProfile,
   serve,
 } from "./faults/index.mjs";
-import { launchChromium, sleep, waitFor } from "./harness/index.mjs";
+import { crash, launchChromium, sleep, waitFor } from "./harness/index.mjs";
 
 let chromium, brief, endless;
 before(async () => {
@@ -27,10 +27,7 @@ for (const backEnd of BACK_ENDS) {
     test("the waiter runs when the holder crashes", async (t) => {
       const [holder, waiter] = await (await open(t)).holderAndWaiter();
       assert.deepEqual(await waiter.history(), []);
-      await Promise.all([
-        new Promise((crashed) => holder.page.once("error", crashed)),
-        holder.page.goto("chrome://crash").catch(() => {}),
-      ]);
+      await crash(holder.page);
       await waiter.until("granted");
     });
 
@@ -75,9 +72,10 @@ describe("a holder is frozen", { concurrency: true }, () => {
     test(`frozen for three leases, it keeps its ${backEnd} lock`, async (t) => {
       const [holder, waiter] = await (await openProfile(t, chromium, brief, backEnd)).holderAndWaiter();
       await holder.lifecycle("frozen");
+      const frozen = await holder.until("freeze");
       await sleep(3 * LEASE);
       await holder.lifecycle("active");
-      const [frozen, thawed] = [await holder.until("freeze"), await holder.until("resume")];
+      const thawed = await holder.until("resume");
       assert.ok(thawed.at - frozen.at > 2.5 * LEASE);
       assert.ok((await holder.notes("tick")).every(({ at }) => at <= frozen.at || at >= thawed.at));
       await sleep(LEASE); // thawing closes the socket

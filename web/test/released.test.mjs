@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
 import { addReleasedBuild, assertKeptUntilReleased, contend, LEASE, openProfile, serve } from "./faults/index.mjs";
-import { engines, sleep } from "./harness/index.mjs";
+import { concurrencyIn, engines, sleep } from "./harness/index.mjs";
 
 const browsers = {};
 let server;
@@ -106,10 +106,12 @@ function readScope() {
   });
 }
 
-describe("IndexedDB as a released page left it opens whole", { concurrency: 2 }, () => {
-  for (const engine of Object.keys(engines)) {
+for (const engine of Object.keys(engines)) {
+  describe(`in ${engine}, IndexedDB as a released page left it opens whole`, {
+    concurrency: concurrencyIn(engine),
+  }, () => {
     for (const backEnd of ["native", "server"]) {
-      test(`in ${engine}, on ${backEnd} locks`, async (t) => {
+      test(`on ${backEnd} locks`, async (t) => {
         const profile = await openProfile(t, browsers[engine], server, backEnd);
         const released = await profile.openReleased();
         const { done, empty, cached, polled } = await released.page.evaluate(storeJobs);
@@ -131,5 +133,5 @@ describe("IndexedDB as a released page left it opens whole", { concurrency: 2 },
         assert.equal(await today.page.evaluate(readScope), scope);
       });
     }
-  }
-});
+  });
+}

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
 import { BACK_ENDS, ENDLESS_LEASE, goBack, leave, leaveForTheCache, openProfile, serve } from "./faults/index.mjs";
-import { engines, waitFor } from "./harness/index.mjs";
+import { concurrencyIn, engines, waitFor } from "./harness/index.mjs";
 
 let server;
 before(async () => {
@@ -19,7 +19,7 @@ function join(name) {
 }
 
 for (const [engine, launch] of Object.entries(engines)) {
-  describe(`in ${engine}`, { concurrency: 2 }, () => {
+  describe(`in ${engine}`, { concurrency: concurrencyIn(engine) }, () => {
     let browser;
     before(async () => {
       browser = await launch();

@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { describe, test } from "node:test";
-import { crash, ORIGINS, setLifecycle, setUpFixture, storedText } from "./fixture/index.mjs";
-import { buildGo, waitFor } from "./harness/index.mjs";
+import { ORIGINS, setUpFixture, storedText } from "./fixture/index.mjs";
+import { buildGo, crash, setLifecycle, waitFor } from "./harness/index.mjs";
 
 const fixture = setUpFixture();
 let goTab;

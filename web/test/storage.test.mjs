@@ -4,8 +4,8 @@ import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
-import { loader, page, setUpFixture } from "./fixture/index.mjs";
-import { launchChromium, startServer, tempDir, waitFor } from "./harness/index.mjs";
+import { loader, page, pending, setUpFixture } from "./fixture/index.mjs";
+import { launchChromium, snapshot, startServer, tempDir } from "./harness/index.mjs";
 
 const fixture = setUpFixture();
 
@@ -34,9 +34,10 @@ test("ten first-ever tabs that start together share one scope", async (t) => {
   const start = (at) => void setTimeout(() => navigator.locks.request("name", () => gate("never")), at - Date.now());
   const at = Date.now() + 200;
   await Promise.all(tabs.map((tab) => tab.evaluate(start, at)));
-  const sizes = () => navigator.locks.query().then(({ held, pending }) => `${held.length} + ${pending.length}`);
-  for (const tab of tabs)
-    await waitFor("one holder and nine waiters", async () => (await tab.evaluate(sizes)) === "1 + 9");
+  for (const tab of tabs) {
+    await pending(tab, 9);
+    assert.equal((await snapshot(tab)).held.length, 1);
+  }
 });
 
 // Each test has an origin of its own, and some of them wait out a timeout.

@@ -47,9 +47,13 @@ export async function accessToken(user: string, refused?: string): Promise<strin
   return value.access_token;
 }
 
-export async function api(user: string, path: string, init: RequestInit = {}): Promise<Response> {
+export async function api(user: string, path: string, init: RequestInit & { signal: AbortSignal }): Promise<Response> {
+  // A job must return as soon as its signal aborts, or a tab that is being frozen keeps the job's lock.
+  const { signal } = init;
+  signal.throwIfAborted();
+  const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
   for (let token: string | undefined, tries = 1; ; tries++) {
-    token = await accessToken(user, token);
+    token = await Promise.race([accessToken(user, token), aborted]);
     const response = await fetch(path, { ...init, headers: { ...init.headers, Authorization: `Bearer ${token}` } });
     if (response.status !== 401 || tries === 3) return response;
   }

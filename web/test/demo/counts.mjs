@@ -113,19 +113,18 @@ export function testCounts(suite) {
 
   test("readers share the lock, the writer waits for them, and a snapshot shows it", async () => {
     const { demo } = suite;
-    const events = await demo.eventsOfRuns(/read|write/, 4, async () => {
-      await demo.click("[data-all=read]");
-      await demo.until("three readers", (room) => room.tallies["document/read"]?.peak === 3);
-      await demo.click("[data-here=write]");
-      await waitFor("a snapshot with the writer", async () => {
-        await demo.click("[data-here=query]");
-        return /document/.test(await demo.text("#snapshot"));
-      });
+    await demo.click("[data-all=read]");
+    await demo.until("three readers", (room) => room.tallies["document/read"]?.peak === 3);
+    await demo.click("[data-here=write]");
+    const snapshot = waitFor("a snapshot with the writer", async () => {
+      await demo.click("[data-here=query]");
+      return /document/.test(await demo.text("#snapshot"));
     });
-    assert.deepEqual(
-      events.slice(3).map(({ kind }) => kind),
-      ["completed", "completed", "completed", "started", "completed"],
-    );
+    // Events of different tabs can reach the server in any order, but a read is counted before it is answered.
+    const writing = demo.until("the write to begin", (room) => room.tallies["document/write"]?.requests);
+    const [{ tallies }] = await Promise.all([writing, snapshot]);
+    assert.equal(tallies["document/read"].executions, 3);
+    await demo.logged("write", "completed");
     assert.doesNotMatch(await demo.text("#snapshot"), /Another tab/);
   });
 }

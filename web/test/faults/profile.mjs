@@ -11,7 +11,7 @@ export async function openProfile(t, browser, server, backEnd = "server") {
   return profileOf(t, context, server, backEnd);
 }
 
-/** Opens tabs in an existing profile. Each reaches the arbiter through a proxy of its own. */
+/** Opens tabs in an existing profile. Each reaches the arbiter through a proxy of its own; on local locks there is none. */
 export function profileOf(t, context, server, backEnd = "server") {
   const site = backEnd === "local" && startSite(server.port);
   t.after(async () => (await site).close?.());
@@ -19,7 +19,8 @@ export function profileOf(t, context, server, backEnd = "server") {
     const origin = { native: server.secure, server: server.insecure, local: (await site).local }[backEnd];
     const proxy = await startProxy(server.port);
     t.after(proxy.close);
-    const page = await openTab(context, `${origin}/${path}?arbiter=${proxy.insecure}/tabonce/ws`);
+    const query = backEnd === "local" ? "" : `?arbiter=${proxy.insecure}/tabonce/ws`;
+    const page = await openTab(context, `${origin}/${path}${query}`);
     assert.equal(await page.evaluate(() => isSecureContext), backEnd === "native");
     return new Tab(page, proxy);
   }
@@ -33,7 +34,7 @@ export function profileOf(t, context, server, backEnd = "server") {
 
 /** Has one tab take the lock by the given action, and another wait for it. */
 export async function contend(holder, waiter, hold = ["hold"], wait = [hold.at(-1)]) {
-  await waiter.page.evaluate(() => navigator.locks.query()); // starts up before a short lease is at stake
+  await waiter.connected(); // so that its slow start does not use up the holder's short lease
   await holder.act(...hold);
   await holder.until(hold.includes("lead") ? "leading" : "granted");
   await waiter.act(...wait);

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { waitFor } from "../harness/index.mjs";
+import { setLifecycle, snapshot, waitFor } from "../harness/index.mjs";
 
 /** A tab with pages/tab.html. It runs the actions of pages/actions.js, and each step that they take leaves a note. */
 export class Tab {
@@ -29,9 +29,7 @@ export class Tab {
   }
 
   untilWaiting() {
-    return waitFor("a request to be queued", () =>
-      this.page.evaluate(async () => (await navigator.locks.query()).pending.length),
-    );
+    return waitFor("a request to be queued", async () => (await this.connected()).pending.length);
   }
 
   /** Whether the lock is free. */
@@ -39,14 +37,12 @@ export class Tab {
     return this.page.evaluate((n) => navigator.locks.request(n, { ifAvailable: true }, Boolean), name);
   }
 
-  /** Waits until the arbiter answers, and gives its snapshot. */
   connected() {
-    return waitFor("an answer", () => this.page.evaluate(() => navigator.locks.query().catch(() => false)));
+    return snapshot(this.page);
   }
 
-  async lifecycle(state) {
-    this.session ??= await this.page.createCDPSession();
-    await this.session.send("Page.setWebLifecycleState", { state });
+  lifecycle(state) {
+    return setLifecycle(this.page, state);
   }
 }
 

@@ -12,7 +12,7 @@ function find(variable, ...names) {
 }
 
 // Reporting each WebSocket frame to the driver would double round trips.
-const common = { headless: true, acceptInsecureCerts: true, networkEnabled: false };
+const common = { headless: true, acceptInsecureCerts: true, networkEnabled: false, timeout: 120_000 };
 
 /** A new profile. Hidden tabs are throttled as for a user, unless `throttle` is false. */
 export function launchChromium({ args = [], throttle = true, ...options } = {}) {

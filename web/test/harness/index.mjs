@@ -1,10 +1,11 @@
 export { launchChromium, launchFirefox, openTab } from "./browsers.mjs";
 export { startCaddy } from "./caddy.mjs";
-export { engines } from "./engines.mjs";
+export { concurrencyIn, engines } from "./engines.mjs";
 export { buildGo, freePort, root, startProcess, tempDir } from "./processes.mjs";
 export { startProxy } from "./proxy.mjs";
 export { releasedAssets } from "./released.mjs";
 export { built, origins, startArbiter, startServer } from "./server.mjs";
 export { startSite } from "./site.mjs";
+export { crash, setLifecycle, snapshot } from "./tabs.mjs";
 export { sleep, waitFor } from "./wait.mjs";
 export { launchWebKit } from "./webkit.mjs";

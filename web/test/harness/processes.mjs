@@ -1,4 +1,5 @@
 import { execFile, spawn } from "node:child_process";
+import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
@@ -23,24 +24,26 @@ export function tempDir() {
   return folders.at(-1);
 }
 
-/** A free port below the range that the system hands out, so that it stays free across a restart. */
+/**
+ * A free port that no other test will get, from below the range that the system hands out. So it stays free
+ * while a server restarts, and a new site never has the origin, and with it the storage, of an earlier one.
+ */
 export async function freePort() {
   const port = 12_000 + Math.floor(Math.random() * 18_000);
-  const probe = createServer().listen(port, "127.0.0.1");
-  try {
-    await once(probe, "listening");
-  } catch {
-    return freePort();
-  }
-  await once(probe.close(), "close");
-  return port;
+  // The UDP port of the same number stays bound until this process ends, as a reservation that all processes see.
+  const reservation = createSocket("udp4").bind(port, "127.0.0.1").unref();
+  const trial = createServer().listen(port, "127.0.0.1");
+  const outcomes = await Promise.allSettled([once(reservation, "listening"), once(trial, "listening")]);
+  await new Promise((closed) => trial.close(closed));
+  return outcomes.every(({ status }) => status === "fulfilled") ? port : freePort();
 }
 
-/** Builds a package of this module, for the host or the browser, and returns the file. */
-export async function buildGo(pkg, { wasm = false } = {}) {
+/** Builds a package of this module or its tests, for the host or the browser, and returns the file. */
+export async function buildGo(pkg, { wasm = false, tests = false } = {}) {
   const out = join(tempDir(), basename(pkg) + (wasm ? ".wasm" : ""));
   const env = wasm ? { ...process.env, GOOS: "js", GOARCH: "wasm" } : process.env;
-  await promisify(execFile)("go", ["build", ...(wasm ? ["-trimpath"] : []), "-o", out, pkg], { cwd: root, env });
+  const verb = tests ? ["test", "-c", "-vet=off"] : ["build"];
+  await promisify(execFile)("go", [...verb, ...(wasm ? ["-trimpath"] : []), "-o", out, pkg], { cwd: root, env });
   return out;
 }
 

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
+import { freePort } from "./processes.mjs";
 import { origins } from "./server.mjs";
 
 /** One connection through the proxy. A stalled connection holds back everything, its end included. */
@@ -75,7 +76,7 @@ export async function startProxy(port, { delay = 0 } = {}) {
     );
     if (fault) connection[fault]();
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  await once(server.listen(await freePort(), "127.0.0.1"), "listening");
   const proxy = {
     ...origins(server.address().port),
     delay,

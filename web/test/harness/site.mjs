@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer, request } from "node:http";
 import { connect } from "node:net";
+import { freePort } from "./processes.mjs";
 import { origins } from "./server.mjs";
 
 /**
@@ -23,12 +24,20 @@ export async function startSite(port, routes = {}) {
     requests.push(pathname);
     return routes[pathname] ?? (req.headers.host.startsWith("local.test") ? staticHost[pathname] : undefined);
   };
+  // No idle connection is timed out or reused here, since one end could close it just as the other sends a request.
   const forward = (req, res) => {
-    const onward = request({ host: "127.0.0.1", port, method: req.method, path: req.url, headers: req.headers });
+    const onward = request({
+      host: "127.0.0.1",
+      port,
+      method: req.method,
+      path: req.url,
+      headers: req.headers,
+      agent: false,
+    });
     onward.on("response", (answer) => answer.pipe(res.writeHead(answer.statusCode, answer.headers)));
     req.pipe(onward.on("error", () => res.destroy()));
   };
-  const server = createServer((req, res) => {
+  const server = createServer({ keepAliveTimeout: 0 }, (req, res) => {
     const own = route(req) ?? forward;
     if (typeof own === "function") return own(req, res, forward);
     res
@@ -46,7 +55,7 @@ export async function startSite(port, routes = {}) {
     socket.on("close", () => onward.end());
     socket.pipe(onward).pipe(socket);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  await once(server.listen(await freePort(), "127.0.0.1"), "listening");
   const close = () => {
     server.close();
     for (const socket of sockets) socket.destroy();

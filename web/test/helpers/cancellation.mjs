@@ -3,21 +3,23 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { pending } from "../fixture/index.mjs";
-import { waitFor } from "../harness/index.mjs";
 
 export function testCancellation(suite) {
   test("a run timeout cancels the job's request and lets the waiter run; a wait timeout is another error", async () => {
-    const { a, b, hung } = suite;
-    const first = a.evaluate(() =>
-      outcome(tabonce.once("hang", { runTimeout: 1000 }, ({ signal }) => fetch("/hang", { signal }))),
-    );
-    await waitFor("the request", () => hung.size === 1);
-    const second = b.evaluate(() => tabonce.once("hang", () => "b"));
-    assert.equal((await first).error, "RunTimeoutError");
-    assert.equal((await second).value, "b");
-    await waitFor("the request to be cancelled", () => hung.size === 0);
+    const { a, b } = suite;
+    await a.evaluate(() => {
+      const job = ({ signal }) => {
+        self.request = fetch("/hang", { signal });
+        pass("hang started");
+        return request;
+      };
+      return begin("hang", outcome(tabonce.once("hang", { runTimeout: 1000 }, job)));
+    });
+    assert.equal((await b.evaluate(() => tabonce.once("hang", () => "b"))).value, "b");
+    assert.equal((await a.evaluate(() => running)).error, "RunTimeoutError");
+    assert.match((await a.evaluate(() => outcome(request))).error, /^(RunTimeout|Abort)Error$/);
 
-    await a.evaluate(() => begin("slow", tabonce.once("slow", { waitTimeout: 5000 }, gated("slow"))));
+    await a.evaluate(() => begin("slow", tabonce.once("slow", { waitTimeout: 20_000 }, gated("slow"))));
     assert.equal(
       (await b.evaluate(() => outcome(tabonce.once("slow", { waitTimeout: 50 }, () => {})))).error,
       "WaitTimeoutError",

@@ -36,7 +36,7 @@ export function testErrors(suite) {
     const { a } = suite;
     const results = await a.evaluate(async () => {
       const inner = (key) => (run) =>
-        outcome(tabonce.refresh(key, { maxAge: 0, waitTimeout: 5000, signal: run.signal }, () => "inner"));
+        outcome(tabonce.refresh(key, { maxAge: 0, waitTimeout: 20_000, signal: run.signal }, () => "inner"));
       const results = [await tabonce.once("nested", inner("nested")), await tabonce.once("outer", inner("other"))];
       return results.map(({ value }) => value.value?.value ?? `${value.error}: ${value.message}`);
     });

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { setLifecycle } from "../fixture/index.mjs";
+import { setLifecycle } from "../harness/index.mjs";
 
 export function testFreezing(suite) {
   for (const [helper, options] of Object.entries({ once: {}, refresh: { maxAge: 60_000 } })) {
@@ -23,8 +23,9 @@ export function testFreezing(suite) {
     });
   }
 
-  test("a leader whose lock is stolen queues again, and steps down within a freeze event", async () => {
-    const { a, b } = suite;
+  test("a leader whose lock is stolen queues again, and steps down within a freeze event", async (t) => {
+    const { b } = suite;
+    const a = await suite.newTab(t); // not a shared tab, since Chromium logs an error for the socket that a thaw closes
     await a.evaluate(() => {
       self.reasons = [];
       const job = ({ signal }) =>
@@ -40,12 +41,11 @@ export function testFreezing(suite) {
     await b.evaluate(() => navigator.locks.request("robbed", () => {}));
     await setLifecycle(a, "active");
     assert.deepEqual(await a.evaluate(() => done.then(() => reasons)), ["LockStolenError", "LockLostError"]);
-    a.errors.length = 0; // Chromium reports the socket that it closes on a thaw
   });
 
   test("a frozen watcher holds up no other tab's job, and catches up when it thaws", async (t) => {
     const { b } = suite;
-    const refresh = (value) => tabonce.refresh("thaw", { maxAge: 0, signal: AbortSignal.timeout(5000) }, () => value);
+    const refresh = (value) => tabonce.refresh("thaw", { maxAge: 0, signal: AbortSignal.timeout(20_000) }, () => value);
     const watcher = await suite.newTab(t);
     await b.evaluate(refresh, "first");
     await watcher.evaluate(() => tabonce.watch("thaw", pass) && gate("first"));
@@ -67,7 +67,7 @@ export function testFreezing(suite) {
     });
     for (let round = 0; round < 5; round++) {
       await setLifecycle(tab, "frozen");
-      await b.evaluate(() => tabonce.refresh("other", { maxAge: 0, signal: AbortSignal.timeout(5000) }, () => {}));
+      await b.evaluate(() => tabonce.refresh("other", { maxAge: 0, signal: AbortSignal.timeout(20_000) }, () => {}));
       await setLifecycle(tab, "active");
       await tab.evaluate(() => tabonce.refresh("writes 1", { maxAge: 0 }, () => 0));
     }

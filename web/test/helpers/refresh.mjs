@@ -34,7 +34,7 @@ export function testRefresh(suite) {
     ]);
     await waitFor("a millisecond to pass", () => Date.now() > results[0].at + 1);
     assert.equal((await b.evaluate(refresh, 1)).value, 2);
-    assert.equal((await a.evaluate(refresh, Number.POSITIVE_INFINITY)).ran, false);
+    assert.equal((await a.evaluate(() => tabonce.refresh("cache", { maxAge: Infinity }, () => "wrong"))).ran, false);
   });
 
   test("a refresh that will not wait gets the old value, marked stale", async () => {
