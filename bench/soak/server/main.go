@@ -1,5 +1,5 @@
-// Command server is what the soak test kills: the arbiter, and reports that an
-// idempotency key protects.
+// Command server is what the soak test kills: the pages, the library's files, an API
+// for the jobs, and the arbiter unless -no-arbiter is given.
 package main
 
 import (
@@ -12,6 +12,7 @@ import (
 
 	"github.com/tabonce/tabonce/internal/command/cli"
 	"github.com/tabonce/tabonce/internal/command/service"
+	"github.com/tabonce/tabonce/internal/command/site"
 	"github.com/tabonce/tabonce/locks/server/idempotency"
 	"github.com/tabonce/tabonce/locks/server/sqlite"
 )
@@ -23,6 +24,7 @@ func main() {
 		address := flags.String("http", "", "the `address` to listen on")
 		pages := flags.String("static", "", "the `folder` of pages")
 		reports := flags.String("reports", "", "the `file` of reports, which outlasts the arbiter's data")
+		noArbiter := flags.Bool("no-arbiter", false, "serve the library's files as a static host would")
 		if err := parse(); err != nil {
 			return err
 		}
@@ -30,16 +32,28 @@ func main() {
 		if err != nil {
 			return err
 		}
-		app, err := service.Start(ctx, settings)
+		library, err := site.Library(ctx, settings.Data)
 		if err != nil {
 			return err
 		}
-		app.Handle("/", http.FileServer(http.Dir(*pages)))
-		app.HandleFunc("GET /memory", memory)
-		if err = mountReports(app.ServeMux, *reports); err == nil {
-			err = service.Serve(ctx, service.Endpoint{Listener: listener, Handler: app})
+		mux := http.NewServeMux()
+		mux.Handle("/", http.FileServer(http.Dir(*pages)))
+		mux.Handle("/tabonce/", library)
+		mux.HandleFunc("GET /data", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "data") })
+		mux.HandleFunc("GET /memory", memory)
+		if err := mountReports(mux, *reports); err != nil {
+			return err
 		}
-		return errors.Join(err, app.Close())
+		endpoint := service.Endpoint{Listener: listener, Handler: mux}
+		if *noArbiter {
+			return service.Serve(ctx, endpoint)
+		}
+		arbiter, err := service.Start(ctx, settings)
+		if err != nil {
+			return err
+		}
+		mux.Handle("/tabonce/ws", arbiter)
+		return errors.Join(service.Serve(ctx, endpoint), arbiter.Close())
 	})
 }
 

@@ -5,17 +5,17 @@ import { sleep } from "../../web/test/harness/index.mjs";
 
 /** @typedef {{job: string, start: number, end: number}} Run */
 
-/** Hears from the tabs when they ran each job. It shares no code with the locks, and no fault reaches it. */
-export async function startWitness() {
+/** A server that records when each tab ran each job. It shares no code with the locks, and no fault reaches it. */
+export async function startRecorder() {
   /** @type {Run[]} */
   const runs = [];
   /** @type {Record<string, number>} */
   const errors = {};
   const server = createServer(async (request, response) => {
-    const news = JSON.parse(await text(request).catch(() => "{}"));
-    if (news.error) errors[`${news.job}: ${news.error}`] = (errors[`${news.job}: ${news.error}`] ?? 0) + 1;
-    else if (news.job) runs.push(news);
-    else await sleep(30);
+    const entry = JSON.parse(await text(request).catch(() => "{}"));
+    if (entry.error) errors[`${entry.job}: ${entry.error}`] = (errors[`${entry.job}: ${entry.error}`] ?? 0) + 1;
+    else if (entry.job) runs.push(entry);
+    else await sleep(30); // an empty entry is a job's work
     response.setHeader("Access-Control-Allow-Origin", "*").end();
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
