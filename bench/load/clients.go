@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	etcd "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/client/v3/concurrency"
@@ -19,9 +20,11 @@ type locker func(ctx context.Context, name string, held func()) error
 // A dialer connects a client. Those of one group contend for names.
 type dialer func(group string) (locker, error)
 
-func (r *rig) openTab(arbiter server, browser string) *locks.Manager {
+// openTab opens a client in the named scope. With a nil browser its lease is timed.
+func (r *rig) openTab(arbiter server, scope string, browser remote.Browser) *locks.Manager {
 	client := remote.New(remote.Config{
-		Transport: remote.WebSocket{URL: "ws://" + arbiter.address + "/tabonce/ws", Scope: "the secret of browser " + browser},
+		Transport: remote.WebSocket{URL: "ws://" + arbiter.address + "/tabonce/ws", Scope: "the secret of browser " + scope},
+		Browser:   browser,
 	})
 	r.onClose(client.Close)
 	return locks.New(client)
@@ -36,8 +39,11 @@ func lockerOf(tab *locks.Manager) locker {
 	}
 }
 
-func (r *rig) arbiterDialer(arbiter server) dialer {
-	return func(group string) (locker, error) { return lockerOf(r.openTab(arbiter, group)), nil }
+func (r *rig) arbiterDialer(arbiter server, browser remote.Browser) dialer {
+	return func(group string) (locker, error) {
+		// Clients with and without lifelines get different scopes, or all would wait for the disk.
+		return lockerOf(r.openTab(arbiter, fmt.Sprint(group, browser == nil), browser)), nil
+	}
 }
 
 func (r *rig) etcdDialer(s server) dialer {

@@ -25,6 +25,7 @@ func (s series) add(name string, figure float64) { s[name] = append(s[name], fig
 
 var measurements = map[string]func(context.Context, *rig) (series, error){
 	"servers":     compareServers,
+	"disk":        compareDisks,
 	"crowd":       measureManyTabs,
 	"neighbour":   timeNeighbour,
 	"idempotency": timeMiddleware,
@@ -37,8 +38,12 @@ func main() {
 		names := slices.Sorted(maps.Keys(measurements))
 		name := flags.String("measure", "", fmt.Sprint("one of ", names))
 		flags.StringVar(&r.arbiter, "arbiter", "bin/arbiter", "the `program` that make build made")
+		noise := flags.String("noise", "", "for -measure neighbour to set: the `address` of an arbiter to keep busy")
 		if err := parse(); err != nil {
 			return err
+		}
+		if *noise != "" {
+			return makeNoise(ctx, &r, server{address: *noise})
 		}
 		measure := measurements[*name]
 		if measure == nil {

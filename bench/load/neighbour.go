@@ -3,11 +3,16 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
+	"os/exec"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -30,19 +35,7 @@ func timeNeighbour(ctx context.Context, r *rig) (series, error) {
 	if err != nil {
 		return nil, err
 	}
-	var granted sync.WaitGroup
-	tabs := make([]*locks.Manager, noisyTabs)
-	for i := range tabs {
-		tabs[i] = r.openTab(arbiter, "noisy")
-	}
-	granted.Add(noisyLocks)
-	for i := range noisyLocks {
-		answered := sync.OnceFunc(granted.Done)
-		tabs[i%noisyTabs].Backend().Enqueue(locks.Ask{Name: "lock " + strconv.Itoa(i)}, func(locks.Event) { answered() })
-	}
-	granted.Wait()
-
-	lock, figures := lockerOf(r.openTab(arbiter, "quiet")), series{}
+	lock, figures := lockerOf(r.openTab(arbiter, "quiet", nil)), series{}
 	measure := func(name string) error {
 		times := make([]time.Duration, neighbourCycles)
 		for i := range times {
@@ -61,19 +54,71 @@ func timeNeighbour(ctx context.Context, r *rig) (series, error) {
 		if err := measure("alone"); err != nil {
 			return nil, err
 		}
-		noise, stop := context.WithCancel(ctx)
-		queries := queryUntil(noise, tabs)
-		err := measure("beside")
-		stop()
-		if err = errors.Join(err, queries.Wait()); err != nil {
+		stop, err := startNoise(ctx, arbiter)
+		if err != nil {
 			return nil, err
 		}
+		err = measure("beside")
+		queries, stopErr := stop()
+		if err = errors.Join(err, stopErr); err != nil {
+			return nil, err
+		}
+		figures.add("queries", queries)
 	}
 	return figures, nil
 }
 
-func queryUntil(ctx context.Context, tabs []*locks.Manager) *errgroup.Group {
+// startNoise runs makeNoise in a process of its own, so that its garbage collection
+// does not pause the client that is timed. stop returns its queries for each second.
+func startNoise(ctx context.Context, arbiter server) (stop func() (float64, error), err error) {
+	cmd := exec.CommandContext(ctx, os.Args[0], "-noise", arbiter.address)
+	cmd.Stderr = os.Stderr
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	lines := bufio.NewReader(stdout)
+	if _, err := lines.ReadString('\n'); err != nil {
+		return nil, errors.Join(err, cmd.Wait())
+	}
+	return func() (rate float64, err error) {
+		_ = stdin.Close()
+		_, err = fmt.Fscan(lines, &rate)
+		return rate, errors.Join(err, cmd.Wait())
+	}, nil
+}
+
+// makeNoise takes the noisy user's locks, prints a line, and queries until its input
+// ends. It then prints how many queries were answered each second.
+func makeNoise(ctx context.Context, r *rig, arbiter server) error {
+	var granted sync.WaitGroup
+	tabs := make([]*locks.Manager, noisyTabs)
+	for i := range tabs {
+		tabs[i] = r.openTab(arbiter, fmt.Sprint("noisy ", os.Getpid()), nil)
+	}
+	granted.Add(noisyLocks)
+	for i := range noisyLocks {
+		answered := sync.OnceFunc(granted.Done)
+		tabs[i%noisyTabs].Backend().Enqueue(locks.Ask{Name: "lock " + strconv.Itoa(i)}, func(locks.Event) { answered() })
+	}
+	granted.Wait()
+	fmt.Println("ready")
+
+	ctx, stop := context.WithCancel(ctx)
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		stop()
+	}()
 	var queries errgroup.Group
+	var answered atomic.Int64
+	began := time.Now()
 	for _, tab := range tabs {
 		queries.Go(func() error {
 			for ctx.Err() == nil {
@@ -81,9 +126,12 @@ func queryUntil(ctx context.Context, tabs []*locks.Manager) *errgroup.Group {
 				if err != nil || len(snapshot.Held) != noisyLocks {
 					return errors.Join(err, fmt.Errorf("a query shows %d locks", len(snapshot.Held)))
 				}
+				answered.Add(1)
 			}
 			return nil
 		})
 	}
-	return &queries
+	err := queries.Wait()
+	fmt.Println(float64(answered.Load()) / time.Since(began).Seconds())
+	return err
 }

@@ -22,6 +22,7 @@ import (
 // A rig starts servers on loopback, each in its own process, and clears up after them.
 type rig struct {
 	arbiter  string
+	wrapper  []string // a command that runs the servers started from now on
 	cleanUps []func()
 }
 
@@ -90,7 +91,8 @@ func (r *rig) start(ctx context.Context, program, healthPath string, args func(a
 		return server{}, err
 	}
 	var log bytes.Buffer
-	cmd := exec.CommandContext(ctx, program, args(address, dir)...)
+	line := slices.Concat(r.wrapper, []string{program}, args(address, dir))
+	cmd := exec.CommandContext(ctx, line[0], line[1:]...)
 	cmd.Stderr = &log
 	if err := cmd.Start(); err != nil {
 		return server{}, err

@@ -30,12 +30,17 @@ var loads = []load{
 	{name: "hand-offs", clients: 8, together: true, contended: true},
 }
 
-// compareServers measures both arbiters and etcd in turn, in each round.
+// compareServers measures the arbiter on each store, and etcd.
 func compareServers(ctx context.Context, r *rig) (series, error) {
 	dialers, err := startContenders(ctx, r)
 	if err != nil {
 		return nil, err
 	}
+	return compare(ctx, loads, dialers)
+}
+
+// compare runs each load on each contender in turn, in each round.
+func compare(ctx context.Context, loads []load, dialers map[string]dialer) (_ series, err error) {
 	figures := series{}
 	for _, load := range loads {
 		clients := map[string][]locker{}
@@ -76,7 +81,7 @@ func startContenders(ctx context.Context, r *rig) (map[string]dialer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return map[string]dialer{"embedded": r.arbiterDialer(embedded), "PostgreSQL": r.arbiterDialer(shared), "etcd": r.etcdDialer(peer)}, nil
+	return map[string]dialer{"embedded": r.arbiterDialer(embedded, nil), "PostgreSQL": r.arbiterDialer(shared, nil), "etcd": r.etcdDialer(peer)}, nil
 }
 
 func (d load) connect(dial dialer) (lockers []locker, err error) {

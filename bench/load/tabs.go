@@ -35,7 +35,7 @@ func measureManyTabs(ctx context.Context, r *rig) (series, error) {
 		return nil, err
 	}
 	h := holders{done: make(chan struct{})}
-	if err := h.open(ctx, func(i int) *locks.Manager { return r.openTab(arbiter, strconv.Itoa(i)) }); err != nil {
+	if err := h.open(ctx, func(i int) *locks.Manager { return r.openTab(arbiter, strconv.Itoa(i), nil) }); err != nil {
 		return nil, err
 	}
 	figures := series{}

@@ -29,6 +29,22 @@ export async function etcd() {
   ];
 }
 
+/** @returns {Promise<Row[]>} */
+export async function disk() {
+  const figures = await measure("disk");
+  /** @type {(clients: string, load: string, ours: string, peer: string, theirs: string) => Row} */
+  const row = (clients, load, ours, peer, theirs) => ({
+    what: `${clients}, ${load}`,
+    unit: "/s",
+    ours: figures[`${ours} ${load}`],
+    peer: [peer, figures[`${theirs} ${load}`]],
+  });
+  return ["cycles of one client", "hand-offs", "cycles"].flatMap((load) => [
+    row("lifelines", load, "slow", "a fast disk", "fast"),
+    row("timed leases", load, "timed", "etcd", "etcd"),
+  ]);
+}
+
 export async function crowd() {
   const { KiB, lost, p99 } = await measure("crowd");
   return [

@@ -9,6 +9,10 @@ import (
 )
 
 func (s *sim) injectFault(i int) {
+	if s.powerCuts && s.chance(4) {
+		pick(s, s.Disk.WriteBack, func() { s.restart(0) })()
+		return
+	}
 	tab := s.tabs[i]
 	switch s.IntN(15) {
 	case 0:
@@ -183,7 +187,7 @@ func (s *sim) crash(i int) {
 
 func (s *sim) restart(i int) {
 	d, how := s.duration(), pick(s, "stopped", "killed")
-	if s.powerCuts {
+	if s.powerCuts && !s.chance(4) {
 		how = "without power"
 	}
 	if s.stopped[i] || !s.permit(nil, d+lease/2, "a replica is "+how) {
@@ -195,7 +199,7 @@ func (s *sim) restart(i int) {
 	} else {
 		s.Kill(i)
 	}
-	if s.powerCuts {
+	if how == "without power" {
 		s.Disk.LosePower()
 		s.lostPower = true
 	}
@@ -207,7 +211,7 @@ func (s *sim) restart(i int) {
 }
 
 func (s *sim) breakDisk() {
-	d, faults, how := s.duration(), s.disk, pick(s, "full", "ambiguous", "slow", "behind the time")
+	d, faults, how := s.duration(), s.disk, pick(s, "full", "ambiguous", "slow", "slow to sync", "failing to sync", "behind the time")
 	switch how {
 	case "full":
 		faults.Full = true
@@ -215,6 +219,10 @@ func (s *sim) breakDisk() {
 		faults.Ambiguous = true
 	case "slow":
 		faults.Latency = s.upTo(lease / 40)
+	case "slow to sync":
+		faults.SyncTime = s.upTo(lease / 40)
+	case "failing to sync":
+		faults.NoSync = true
 	default:
 		faults.Skew, s.setClockBack = -time.Minute, true
 	}

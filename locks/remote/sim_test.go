@@ -96,8 +96,9 @@ func newSim(seed uint64) *sim {
 	s.protect, s.disk.NoHints = s.chance(2), s.chance(2)
 	s.lifelines = pick(s, 0, 3, 4, 4)
 	s.storeFaults = s.lifelines == len(s.tabs) && s.chance(2) // a timed lease is only as good as its store
-	// A power cut can make a browser change scope, and tabs with no lifeline do not follow.
-	s.powerCuts = len(s.stopped) == 1 && s.lifelines%len(s.tabs) == 0 && s.chance(4)
+	// In a scope with both kinds of tab, a power cut can bring back a lease whose lifeline is off
+	// the roster. The browser then changes scope, and tabs with no lifeline do not follow.
+	s.powerCuts = len(s.stopped) == 1 && s.lifelines%len(s.tabs) == 0 && s.chance(2)
 	return s
 }
 
@@ -192,7 +193,7 @@ func (s *sim) drain() {
 	s.note("all is mended")
 	for deadline, busy := time.Now().Add(10*lease), true; busy; s.advance(lease / 10) {
 		require.True(s, time.Now().Before(deadline), "a request never settled")
-		if tab := s.tabs[0]; s.lifelines == 3 && tab.Client.State() == remote.Idle {
+		if tab := s.tabs[0]; s.lifelines == 3 && len(s.unreleased(tab)) == 0 {
 			s.query(tab) // only a tab with a lifeline can find another gone
 		}
 		busy = false
@@ -222,7 +223,7 @@ func (s *sim) checkNothingIsLeft() {
 	s.advance(2 * lease)
 	left := len(s.Disk.Logs()) // too long to print
 	assert.True(s, left == 0 || s.profile.Scope() != testbed.Scope, "the scope is left in the store")
-	assert.True(s, s.profile.Scope() == testbed.Scope || s.changedStore || s.lostPower, "the browser took itself for a copy")
+	assert.True(s, s.profile.Scope() == testbed.Scope || s.changedStore, "the browser took itself for a copy")
 	for i := range s.stopped {
 		assert.Zero(s, s.Arbiter(i).Stats().Connections, "connections are left")
 		assert.Zero(s, reflect.ValueOf(s.Arbiter(i)).Elem().FieldByName("scopes").Len(), "the scope is left in a cache")

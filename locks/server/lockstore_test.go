@@ -46,9 +46,9 @@ func TestLogsAreKeptTrimmedAndDeleted(t *testing.T) {
 	onEachStore(t, func(t *testing.T, where location) {
 		store, start := where.locks(t), arbiter.Cursor{Scope: one}
 		assert.Equal(t, arbiter.Tail{Whole: true}, update(t, store, start,
-			arbiter.Write{Scope: one, Append: entries(1, 2), Durability: arbiter.Synced},
-			arbiter.Write{Scope: two, Append: entries(9), Durability: arbiter.Written}))
-		update(t, store, start, arbiter.Write{Scope: one, Append: entries(3), Trim: 2, Durability: arbiter.Written})
+			arbiter.Write{Scope: one, Append: entries(1, 2)},
+			arbiter.Write{Scope: two, Append: entries(9)}))
+		update(t, store, start, arbiter.Write{Scope: one, Append: entries(3), Trim: 2})
 		require.NoError(t, store.Close())
 
 		store = where.locks(t)
@@ -62,26 +62,26 @@ func TestLogsAreKeptTrimmedAndDeleted(t *testing.T) {
 		assert.ElementsMatch(t, []arbiter.ScopeID{one, two}, idle(10, 5))
 		assert.Len(t, idle(10, 1), 1)
 		assert.Equal(t, arbiter.Tail{Whole: true, Entries: entries(2, 3)},
-			update(t, store, start, arbiter.Write{Scope: one, Trim: 7, Durability: arbiter.Written}))
+			update(t, store, start, arbiter.Write{Scope: one, Trim: 7}))
 		assert.Equal(t, arbiter.Tail{Whole: true, Floor: 7}, update(t, store, start))
-		assert.Equal(t, arbiter.Tail{Whole: true, Entries: entries(9)}, update(t, store, arbiter.Cursor{Scope: two}))
+		assert.Equal(t, arbiter.Tail{Whole: true, Entries: entries(9), Floor: 7}, update(t, store, arbiter.Cursor{Scope: two}))
 	})
 }
 
+// On SQLite an update is one statement. TestFullDiskAcknowledgesNothingAndRecovers makes it fail.
 func TestFailedUpdateStoresNothing(t *testing.T) {
-	onEachStore(t, func(t *testing.T, where location) {
-		store := where.locks(t)
-		require.Error(t, store.Update(t.Context(), []arbiter.Cursor{{Scope: one}}, func(time.Time, []arbiter.Tail) []arbiter.Write {
-			return []arbiter.Write{{Scope: one, Append: entries(1, 2, 2), Durability: arbiter.Synced}}
-		}))
-		assert.Empty(t, update(t, store, arbiter.Cursor{Scope: one}).Entries)
-	})
+	t.Parallel()
+	store := newDatabase(t).locks(t)
+	require.Error(t, store.Update(t.Context(), []arbiter.Cursor{{Scope: one}}, func(time.Time, []arbiter.Tail) []arbiter.Write {
+		return []arbiter.Write{{Scope: one, Append: entries(1, 2, 2)}}
+	}))
+	assert.Empty(t, update(t, store, arbiter.Cursor{Scope: one}).Entries)
 }
 
 func TestNewerFormatIsRefused(t *testing.T) {
 	onEachStore(t, func(t *testing.T, where location) {
 		require.NoError(t, where.locks(t).Close())
-		const upgrade = `UPDATE tabonce_formats SET version = 2 RETURNING version`
+		const upgrade = `UPDATE tabonce_formats SET version = 9 RETURNING version`
 		_, err := where.app(t).query(upgrade)
 		require.NoError(t, err)
 		if !where.isPostgres() {
@@ -95,9 +95,9 @@ func TestNewerFormatIsRefused(t *testing.T) {
 			require.NoError(t, os.Rename(moved, where.file("locks.db")))
 		}
 		_, err = where.openLocks(t.Context())
-		require.ErrorContains(t, err, "format 2")
+		require.ErrorContains(t, err, "format 9")
 		_, err = where.openApp(t.Context())
-		require.ErrorContains(t, err, "format 2")
+		require.ErrorContains(t, err, "format 9")
 	})
 }
 
@@ -138,7 +138,7 @@ func runSuite(t *testing.T, replicas int, open func() arbiter.Store) {
 func TestReplicaReadsWhatOthersWrote(t *testing.T) {
 	t.Parallel()
 	store := newDatabase(t).locks(t)
-	update(t, store, arbiter.Cursor{Scope: one}, arbiter.Write{Scope: one, Append: entries(2, 4, 6), Durability: arbiter.Droppable})
+	update(t, store, arbiter.Cursor{Scope: one}, arbiter.Write{Scope: one, Append: entries(2, 4, 6), Droppable: true})
 	assert.Equal(t, arbiter.Tail{Entries: entries(4, 6)}, update(t, store, arbiter.Cursor{Scope: one, Seq: 2}))
 	assert.Equal(t, arbiter.Tail{}, update(t, store, arbiter.Cursor{Scope: one, Seq: 6}))
 	assert.Equal(t, arbiter.Tail{Whole: true, Entries: entries(2, 4, 6)}, update(t, store, arbiter.Cursor{Scope: one, Seq: 5}))
@@ -185,7 +185,7 @@ func TestPostgresSettingsHoldWhateverTheDefaults(t *testing.T) {
 			ADD CHECK (current_setting('tcp_keepalives_idle')::int BETWEEN 1 AND 60)`)
 	require.NoError(t, err)
 	assert.Equal(t, 201, send(s.atomic(report, defaults), newRequest(t.Context(), "/reports", "k", "")).status)
-	update(t, store, arbiter.Cursor{Scope: one}, arbiter.Write{Scope: one, Append: entries(1), Durability: arbiter.Synced})
+	update(t, store, arbiter.Cursor{Scope: one}, arbiter.Write{Scope: one, Append: entries(1)})
 }
 
 func TestStalledReplicaLosesItsLocks(t *testing.T) {
@@ -214,8 +214,8 @@ func TestHintsComeFromOthersAndSurviveALostConnection(t *testing.T) {
 	require.NoError(t, err)
 	receive(t, "the second LISTEN", missed)
 
-	update(t, watcher, arbiter.Cursor{Scope: one}, arbiter.Write{Scope: one, Append: entries(1), Durability: arbiter.Synced})
-	update(t, other, arbiter.Cursor{Scope: one}, arbiter.Write{Scope: one, Append: entries(2), Durability: arbiter.Droppable})
-	update(t, other, arbiter.Cursor{Scope: two}, arbiter.Write{Scope: two, Append: entries(1), Durability: arbiter.Written})
+	update(t, watcher, arbiter.Cursor{Scope: one}, arbiter.Write{Scope: one, Append: entries(1)})
+	update(t, other, arbiter.Cursor{Scope: one}, arbiter.Write{Scope: one, Append: entries(2), Droppable: true})
+	update(t, other, arbiter.Cursor{Scope: two}, arbiter.Write{Scope: two, Append: entries(1)})
 	assert.Equal(t, two, receive(t, "a hint", changed))
 }

@@ -55,8 +55,8 @@ func (loc location) as(t *testing.T, grants string) location {
 func useLog(t *testing.T, store arbiter.Store, seq int64) {
 	t.Helper()
 	start := arbiter.Cursor{Scope: two}
-	update(t, store, start, arbiter.Write{Scope: two, Append: entries(seq), Durability: arbiter.Synced})
-	update(t, store, start, arbiter.Write{Scope: two, Trim: seq + 1, Durability: arbiter.Written})
+	update(t, store, start, arbiter.Write{Scope: two, Append: entries(seq)})
+	update(t, store, start, arbiter.Write{Scope: two, Trim: seq + 1})
 	assert.Equal(t, arbiter.Tail{Whole: true, Floor: seq + 1}, update(t, store, start))
 }
 
@@ -181,7 +181,7 @@ func TestNobodyReadsACommitThatWaitsForAStandby(t *testing.T) {
 	go func() { answers <- send(s.atomic(report, defaults), newRequest(ctx, "/reports", "k", "")) }()
 	go func() {
 		updated <- store.Update(ctx, []arbiter.Cursor{{Scope: one}}, func(time.Time, []arbiter.Tail) []arbiter.Write {
-			return []arbiter.Write{{Scope: one, Append: entries(1), Durability: arbiter.Synced}}
+			return []arbiter.Write{{Scope: one, Append: entries(1)}}
 		})
 	}()
 	require.Eventually(t, func() bool { return count(waiting) == 2 }, timeout, pollInterval)

@@ -70,10 +70,12 @@ type Arbiter struct {
 	// processors and database connections for the small ones.
 	largeSlots chan struct{}
 
-	inbox   inbox
-	stop    context.CancelFunc
-	stopped <-chan struct{}
-	loops   sync.WaitGroup
+	inbox    inbox
+	deciding chan struct{} // full while one goroutine has the loop
+	unsynced syncQueue
+	stop     context.CancelFunc
+	stopped  <-chan struct{}
+	loops    sync.WaitGroup
 
 	mu       sync.Mutex
 	conns    map[*conn]struct{}
@@ -102,7 +104,9 @@ func New(store Store, cfg Config) (*Arbiter, error) {
 		scopes: map[ScopeID]*scope{}, conns: map[*conn]struct{}{},
 		largeSlots: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)),
 		inbox:      inbox{ready: make(chan struct{}, 1)},
+		deciding:   make(chan struct{}, 1),
 	}
+	a.loops.Go(func() { a.loop(ctx) })
 	a.loops.Go(func() { a.loop(ctx) })
 	a.loops.Go(func() { a.sweep(ctx) })
 	a.loops.Go(func() { store.Watch(ctx, a.inbox.hint, a.inbox.hintAll) })
@@ -129,7 +133,9 @@ func (a *Arbiter) Shutdown(ctx context.Context) error {
 	}()
 	select {
 	case <-drained:
-		_ = a.roundTrip(ctx) // lets the last goodbyes reach the store
+		// Let the last goodbyes reach the store, also those of scopes that are being synced.
+		_ = a.roundTrip(ctx, true)
+		_ = a.roundTrip(ctx, false)
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
@@ -144,13 +150,13 @@ func (a *Arbiter) Ready(ctx context.Context) error {
 	if draining {
 		return errShutDown
 	}
-	return a.roundTrip(ctx)
+	return a.roundTrip(ctx, false)
 }
 
 // roundTrip waits until the store has answered for the tasks queued so far.
-func (a *Arbiter) roundTrip(ctx context.Context) error {
+func (a *Arbiter) roundTrip(ctx context.Context, withSync bool) error {
 	done := make(chan error, 1)
-	a.inbox.put(task{run: func(*scope) {}, done: func(err error) { done <- err }})
+	a.inbox.put(task{run: func(s *scope) { s.mustSync = s.mustSync || withSync }, done: func(err error) { done <- err }})
 	select {
 	case err := <-done:
 		return err

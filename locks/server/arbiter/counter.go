@@ -13,7 +13,7 @@ import (
 // limit, the lease that has been disconnected for longest is evicted.
 type leaseCounter struct {
 	mu        sync.Mutex
-	leases    map[leaseKey]*countedLease
+	leases    map[leaseID]*countedLease
 	all       leaseGroup
 	byAddress map[string]*leaseGroup
 }
@@ -23,9 +23,14 @@ type leaseGroup struct {
 	silent list.List // of *member, longest silent first
 }
 
+// A leaseID includes the scope, since a tab keeps its lifeline when it changes scope.
+type leaseID struct {
+	scope ScopeID
+	key   leaseKey
+}
+
 type countedLease struct {
-	scope   ScopeID
-	key     leaseKey
+	leaseID
 	epoch   uint64
 	address string
 
@@ -42,14 +47,15 @@ func (lc *leaseCounter) size() int {
 func (lc *leaseCounter) connect(c *conn) {
 	lc.mu.Lock()
 	defer lc.mu.Unlock()
-	lc.removeLocked(c.key)
+	id := leaseID{c.scope, c.key}
+	lc.removeLocked(id)
 	if lc.leases == nil {
-		lc.leases, lc.byAddress = map[leaseKey]*countedLease{}, map[string]*leaseGroup{}
+		lc.leases, lc.byAddress = map[leaseID]*countedLease{}, map[string]*leaseGroup{}
 	}
 	if lc.byAddress[c.address] == nil {
 		lc.byAddress[c.address] = &leaseGroup{}
 	}
-	lc.leases[c.key] = &countedLease{scope: c.scope, key: c.key, epoch: c.epoch, address: c.address}
+	lc.leases[id] = &countedLease{leaseID: id, epoch: c.epoch, address: c.address}
 	lc.all.size++
 	lc.byAddress[c.address].size++
 }
@@ -57,32 +63,32 @@ func (lc *leaseCounter) connect(c *conn) {
 func (lc *leaseCounter) disconnect(c *conn) {
 	lc.mu.Lock()
 	defer lc.mu.Unlock()
-	if l := lc.leases[c.key]; l != nil {
+	if l := lc.leases[leaseID{c.scope, c.key}]; l != nil {
 		l.silentSince = time.Now()
 		l.inAll, l.inAddress = lc.all.silent.PushBack(l), lc.byAddress[l.address].silent.PushBack(l)
 	}
 }
 
-func (lc *leaseCounter) removeIfAtEpoch(key leaseKey, epoch uint64) {
+func (lc *leaseCounter) removeIfAtEpoch(id leaseID, epoch uint64) {
 	lc.mu.Lock()
 	defer lc.mu.Unlock()
-	if l := lc.leases[key]; l != nil && l.epoch == epoch {
-		lc.removeLocked(key)
+	if l := lc.leases[id]; l != nil && l.epoch == epoch {
+		lc.removeLocked(id)
 	}
 }
 
-func (lc *leaseCounter) remove(key leaseKey) {
+func (lc *leaseCounter) remove(id leaseID) {
 	lc.mu.Lock()
 	defer lc.mu.Unlock()
-	lc.removeLocked(key)
+	lc.removeLocked(id)
 }
 
-func (lc *leaseCounter) removeLocked(key leaseKey) {
-	l := lc.leases[key]
+func (lc *leaseCounter) removeLocked(id leaseID) {
+	l := lc.leases[id]
 	if l == nil {
 		return
 	}
-	delete(lc.leases, key)
+	delete(lc.leases, id)
 	sameAddress := lc.byAddress[l.address]
 	if l.inAll != nil {
 		lc.all.silent.Remove(l.inAll)
@@ -100,7 +106,7 @@ func (lc *leaseCounter) forgetSilent(longerThan time.Duration) {
 	lc.mu.Lock()
 	defer lc.mu.Unlock()
 	for l := lc.all.longestSilent(); l != nil && time.Since(l.silentSince) > longerThan; l = lc.all.longestSilent() {
-		lc.removeLocked(l.key)
+		lc.removeLocked(l.leaseID)
 	}
 }
 
@@ -133,7 +139,7 @@ func (a *Arbiter) evictDownTo(size int, g *leaseGroup) bool {
 		if l == nil || time.Since(l.silentSince) < a.cfg.Lease {
 			return false
 		}
-		a.counter.removeLocked(l.key)
+		a.counter.removeLocked(l.leaseID)
 		a.inbox.put(task{scope: l.scope, run: func(s *scope) { s.evict(l.key, l.epoch) }})
 	}
 	return true

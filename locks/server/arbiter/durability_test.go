@@ -162,7 +162,7 @@ func TestAScopeInANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 		written := b.Disk.Written()
 
 		b.Start(0)
-		requireRefused(b, b.Tab().Ask("job", exclusive), remote.ErrRefused, "format 3")
+		requireRefused(b, b.Tab().Ask("job", exclusive), remote.ErrRefused, "format 4")
 		b.Pass(3 * lease)
 		assert.Equal(b, written, b.Disk.Written())
 		assert.Len(b, b.Disk.Logs(), 1)

@@ -11,7 +11,7 @@ type task struct {
 	run   func(*scope) // nil for a hint, which only brings a cached scope up to date
 	done  func(error)  // optional; called once the store has answered
 
-	returned bool // not a decision: commitSeparately has finished with the scope
+	returned bool // not a decision: see giveBack
 }
 
 // An inbox queues tasks for the loop. It has no limit, since each conn limits its own tasks.
@@ -27,7 +27,7 @@ func (in *inbox) put(t task) {
 	in.mu.Lock()
 	in.tasks = append(in.tasks, t)
 	in.mu.Unlock()
-	in.signal()
+	signal(in.ready)
 }
 
 func (in *inbox) hint(id ScopeID) { in.put(task{scope: id}) }
@@ -36,12 +36,23 @@ func (in *inbox) hintAll() {
 	in.mu.Lock()
 	in.missed = true
 	in.mu.Unlock()
-	in.signal()
+	signal(in.ready)
 }
 
-func (in *inbox) signal() {
+// giveBack returns scopes to the loop, once another goroutine has finished their batches.
+func (in *inbox) giveBack(scopes ...*scope) {
+	in.mu.Lock()
+	for _, s := range scopes {
+		in.tasks = append(in.tasks, task{scope: s.id, returned: true})
+	}
+	in.mu.Unlock()
+	signal(in.ready)
+}
+
+// signal wakes the reader of a channel that has room for one value.
+func signal(ready chan<- struct{}) {
 	select {
-	case in.ready <- struct{}{}:
+	case ready <- struct{}{}:
 	default:
 	}
 }

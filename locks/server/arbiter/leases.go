@@ -22,6 +22,9 @@ func (s *scope) openSession(c *conn, hello *wire.Message) {
 	}
 	l := s.leases[key]
 	switch {
+	case s.lost && !lifeline: // it would not wait for the tabs to declare their holds
+		s.stageClose(c, websocket.StatusTryAgainLater)
+		return
 	case l == nil:
 		if refusal := s.makeRoom(c, lifeline); refusal != nil {
 			s.arbiter.refusals.Add(1)
@@ -125,7 +128,7 @@ func (s *scope) evict(key leaseKey, epoch uint64) {
 func (s *scope) checkDisconnected(c *conn) {
 	switch l := s.leaseAt(c.key, c.epoch); {
 	case l == nil:
-		s.arbiter.counter.removeIfAtEpoch(c.key, c.epoch)
+		s.arbiter.counter.removeIfAtEpoch(leaseID{s.id, c.key}, c.epoch)
 	case len(l.requests) == 0:
 		s.record(op{kind: opEnd, lease: l.key})
 	default:

@@ -236,3 +236,23 @@ func TestRetentionCountsFromTheLastHeartbeat(t *testing.T) {
 		assert.True(b, holder.Holds())
 	})
 }
+
+// A tab keeps its lifeline when its browser moves to a new scope.
+func TestOneLifelineInTwoScopesCountsAsTwoLeases(t *testing.T) {
+	testbed.Run(t, arbiter.Config{Retention: 30 * lease}, func(b *testbed.Bed) {
+		hello := testbed.Hello()
+		hello.Version, hello.Secret = wire.WithLifelines, wire.NewLifelineID()
+		peers := []*testbed.Peer{b.Peer(), b.Peer()}
+		for i, peer := range peers {
+			hello.Scope = strconv.Itoa(i)
+			require.NoError(b, peer.Send(hello))
+			peer.Expect(wire.Members)
+		}
+		require.EqualValues(b, 2, b.Arbiter(0).Stats().Leases)
+		for _, peer := range peers {
+			peer.Socket().Cut()
+		}
+		b.Pass(60 * lease)
+		assert.Zero(b, b.Arbiter(0).Stats().Leases)
+	})
+}

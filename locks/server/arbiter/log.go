@@ -20,11 +20,12 @@ type scopeLog struct {
 	stored      time.Time
 
 	// The entry being written.
-	now        time.Time
-	entry      []byte
-	durability Durability
-	lastToken  uint64 // before this entry
-	isNew      bool   // the store has no log for the scope
+	now       time.Time
+	entry     []byte
+	changed   bool   // it does more than renew leases
+	lastToken uint64 // before this entry
+	declared  bool   // it has an opHold
+	isNew     bool   // the store has no log for the scope
 }
 
 // forget empties the state, so that the log is next read whole.
@@ -36,7 +37,9 @@ func (sl *scopeLog) forget() {
 func (sl *scopeLog) catchUp(now time.Time, tail Tail) error {
 	if tail.Whole {
 		sl.forget()
-		sl.token, sl.isNew = uint64(tail.Floor), len(tail.Entries) == 0
+		if sl.isNew = len(tail.Entries) == 0; sl.isNew {
+			sl.token = uint64(tail.Floor)
+		}
 	}
 	for i, e := range tail.Entries {
 		if err := sl.replay(e, tail.Whole && i == 0); err != nil {
@@ -54,7 +57,7 @@ func (sl *scopeLog) catchUp(now time.Time, tail Tail) error {
 			l.absent = l.lifeline
 		}
 	}
-	sl.entry, sl.durability, sl.lastToken = nil, Droppable, sl.token
+	sl.entry, sl.changed, sl.declared, sl.lastToken = nil, false, false, sl.token
 	return nil
 }
 
@@ -99,13 +102,8 @@ func (sl *scopeLog) record(o op) {
 	c := codec.Writer(sl.entry)
 	o.fields(&c)
 	sl.entry = c.Bytes
-	switch o.kind {
-	case opHeard, opPong:
-	case opHold:
-		sl.durability = Synced
-	default:
-		sl.durability = max(sl.durability, Written)
-	}
+	sl.changed = sl.changed || o.kind != opHeard && o.kind != opPong
+	sl.declared = sl.declared || o.kind == opHold
 }
 
 func (sl *scopeLog) newEntry(snapshot uint8) []byte {
@@ -120,13 +118,8 @@ func (sl *scopeLog) write(id ScopeID, staleness time.Duration) (w Write, ok bool
 	if sl.entry == nil {
 		return w, false
 	}
-	w = Write{Scope: id, Durability: sl.durability}
-	if sl.token != sl.lastToken {
-		w.Durability = Synced
-	} else if sl.now.Sub(sl.stored) > staleness {
-		w.Durability = max(w.Durability, Written)
-	}
-	if len(sl.leases) == 0 {
+	w = Write{Scope: id, Droppable: !sl.changed && sl.now.Sub(sl.stored) <= staleness}
+	if len(sl.leases) == 0 && !sl.lost {
 		w.Trim, sl.seq = sl.nextSeq(), 0
 		return w, true
 	}
@@ -136,10 +129,10 @@ func (sl *scopeLog) write(id ScopeID, staleness time.Duration) (w Write, ok bool
 	// Compacting only once the log outgrows the state keeps its cost constant for
 	// each entry. Entries since the previous snapshot stay, for replicas that lag.
 	if sl.isNew || sl.logBytes > minLogBytes+2*sl.size() {
-		w.Durability, w.Trim = max(w.Durability, Written), sl.snapshotSeq
+		w.Droppable, w.Trim = false, sl.snapshotSeq
 		w.Append = append(w.Append, sl.nextEntry(sl.encodeSnapshot(), true))
 	}
-	if w.Durability > Droppable {
+	if !w.Droppable {
 		sl.stored = sl.now
 	}
 	sl.entry, sl.isNew = nil, false

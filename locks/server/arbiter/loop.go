@@ -16,12 +16,26 @@ const (
 
 // loop decides all small scopes together. The tasks that arrive during one update
 // of the store share the next one, which gives group commit.
+//
+// Two goroutines run it, one at a time. When one goes to wait for the disk the other
+// takes over, so that a sync neither delays other scopes nor waits for a goroutine to wake.
 func (a *Arbiter) loop(ctx context.Context) {
+	for ctx.Err() == nil {
+		a.deciding <- struct{}{}
+		mustSync := a.decideUntilSync(ctx)
+		if <-a.deciding; mustSync {
+			a.syncAll()
+		}
+	}
+}
+
+// decideUntilSync returns true when its caller must call syncAll, and false when ctx ends.
+func (a *Arbiter) decideUntilSync(ctx context.Context) (mustSync bool) {
 	var tasks []task
-	for {
+	for !mustSync {
 		select {
 		case <-ctx.Done():
-			return
+			return false
 		case <-a.inbox.ready:
 		}
 		var missed bool
@@ -31,12 +45,14 @@ func (a *Arbiter) loop(ctx context.Context) {
 			}
 		}
 		for batch := range slices.Chunk(tasks, maxBatch) {
-			a.dispatch(ctx, batch)
+			mustSync = a.unsynced.put(a.dispatch(ctx, batch)...) || mustSync
 		}
 	}
+	return true
 }
 
-func (a *Arbiter) dispatch(ctx context.Context, tasks []task) {
+// dispatch decides tasks, and returns the scopes that must be synced before they are finished.
+func (a *Arbiter) dispatch(ctx context.Context, tasks []task) (unsynced []*scope) {
 	var small []*scope
 	for _, s := range a.assign(tasks) {
 		if s.tasks, s.queued = s.queued, nil; s.large() {
@@ -49,12 +65,16 @@ func (a *Arbiter) dispatch(ctx context.Context, tasks []task) {
 		a.commit(ctx, small)
 	}
 	for _, s := range small {
-		if s.redo {
+		switch {
+		case s.redo:
 			a.commitSeparately(ctx, s)
-		} else {
+		case s.mustSync:
+			unsynced = append(unsynced, s)
+		default:
 			a.endBatch(s)
 		}
 	}
+	return unsynced
 }
 
 // assign hands each task to its scope, and returns the scopes that can be decided now.
@@ -91,7 +111,11 @@ func (a *Arbiter) commitSeparately(ctx context.Context, s *scope) {
 			a.commit(ctx, []*scope{s})
 		}
 		<-a.largeSlots
-		a.inbox.put(task{scope: s.id, returned: true})
+		if !s.mustSync {
+			a.inbox.giveBack(s)
+		} else if a.unsynced.put(s) {
+			a.syncAll()
+		}
 	})
 }
 
@@ -105,6 +129,7 @@ func (a *Arbiter) endBatch(s *scope) {
 }
 
 // commit decides the scopes' tasks, stores the outcome, and only then tells tabs.
+// It leaves the scopes that have redo or mustSync set for its caller to finish.
 func (a *Arbiter) commit(ctx context.Context, scopes []*scope) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
@@ -114,7 +139,7 @@ func (a *Arbiter) commit(ctx context.Context, scopes []*scope) {
 		loading = loading || s.seq == 0
 	}
 	if loading { // the store may have been emptied or replaced since the last time
-		cursors = append(cursors, Cursor{Scope: identityLog})
+		cursors = append(cursors, Cursor{Scope: IdentityScope()})
 	}
 	var writes []Write
 	err := a.store.Update(ctx, cursors, func(now time.Time, tails []Tail) []Write {
@@ -129,16 +154,20 @@ func (a *Arbiter) commit(ctx context.Context, scopes []*scope) {
 		}
 		return writes
 	})
-	if err != nil {
-		a.storeErrors.Add(1)
-		a.cfg.Logger.Error("arbiter: the store failed; tabs keep their locks and will retry", "error", err)
-	} else if len(writes) > 0 {
+	if a.reportStoreError(err); err == nil && len(writes) > 0 {
 		a.commits.Add(1)
 	}
 	for _, s := range scopes {
-		if !s.redo {
+		if !s.redo && (err != nil || !s.mustSync) {
 			s.finish(err)
 		}
+	}
+}
+
+func (a *Arbiter) reportStoreError(err error) {
+	if err != nil {
+		a.storeErrors.Add(1)
+		a.cfg.Logger.Error("arbiter: the store failed; tabs keep their locks and will retry", "error", err)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 // entryVersion is the version of the log's format, described in docs/formats.md.
-const entryVersion = 2
+const entryVersion = 3
 
 // A header starts each entry, and ops fill the rest.
 type header struct {
@@ -60,15 +60,24 @@ const (
 	opHold     opKind = 9  // a request holds: declared by its tab, or in a snapshot
 	opStolen   opKind = 10 // in a snapshot: a request whose lock was stolen
 	opLifeline opKind = 11 // the lease belongs to a tab with a lifeline
+
+	// These belong to the scope, and name no lease.
+	opSkipSync  opKind = 12 // the scope skips syncs while the store has this identity, or if that is empty, no longer
+	opLost      opKind = 13 // the store may have lost grants that tabs still hold
+	opRecovered opKind = 14 // every live tab has since declared its holds
 )
 
+func (k opKind) hasLease() bool { return k != opMinToken && k < opSkipSync }
+
 func (o *op) fields(c *codec.Codec) {
-	if c.Byte((*uint8)(&o.kind)); o.kind == opMinToken {
-		c.Uint(&o.token)
-		return
+	if c.Byte((*uint8)(&o.kind)); o.kind.hasLease() {
+		c.Fixed(o.lease[:])
 	}
-	c.Fixed(o.lease[:])
 	switch o.kind {
+	case opMinToken:
+		c.Uint(&o.token)
+	case opSkipSync:
+		c.String(&o.name)
 	case opAttach:
 		c.Uint(&o.epoch)
 		c.String(&o.clientID)
@@ -82,7 +91,7 @@ func (o *op) fields(c *codec.Codec) {
 		c.String(&o.clientID)
 	case opRelease:
 		c.Uint(&o.id)
-	case opHeard, opPong, opAbsent, opEnd, opLifeline:
+	case opHeard, opPong, opAbsent, opEnd, opLifeline, opLost, opRecovered:
 	default:
 		c.Fail()
 	}

@@ -25,6 +25,7 @@ func (s *scope) receive(c *conn, m *wire.Message, nth uint64) {
 
 	switch m.Type {
 	case wire.Request:
+		s.noteRecovered()
 		s.request(c, m, opRequest)
 	case wire.Declare:
 		m.Flags &= wire.Shared
@@ -36,6 +37,7 @@ func (s *scope) receive(c *conn, m *wire.Message, nth uint64) {
 	case wire.Release:
 		s.release(c, m)
 	case wire.Query:
+		s.noteRecovered()
 		s.requestChecks(c, true)
 		s.query(c, m.ID)
 	case wire.Renew:

@@ -35,6 +35,7 @@ type scope struct {
 type batch struct {
 	tasks       []task
 	touched     []*conn
+	mustSync    bool // tabs may not be told of it until it is on disk
 	tabHeard    bool // so timed leases may expire
 	beatAll     bool // send every tab a Beat
 	newlyAbsent bool // a lease became absent, so the other tabs should check on it
@@ -85,6 +86,9 @@ func (s *scope) decide(store string, now time.Time, tail Tail) (Write, bool) {
 		}
 		s.forget()
 	}
+	// A log that was just loaded may end in grants whose sync failed, which a resume repeats.
+	s.mustSync = tail.Whole && !s.isNew
+	s.recoverFromLoss(tail.Floor)
 	for _, t := range s.tasks {
 		if t.run != nil {
 			t.run(s)
@@ -96,6 +100,7 @@ func (s *scope) decide(store string, now time.Time, tail Tail) (Write, bool) {
 	if s.newlyAbsent {
 		s.requestChecksOfAll()
 	}
+	s.updateSyncMode()
 	return s.write(s.id, s.arbiter.cfg.staleness())
 }
 
@@ -203,6 +208,6 @@ func (s *scope) leaseDetached(l *lease) {
 	}
 }
 
-func (s *scope) leaseEnded(l *lease) { s.arbiter.counter.remove(l.key) }
+func (s *scope) leaseEnded(l *lease) { s.arbiter.counter.remove(leaseID{s.id, l.key}) }
 
 func (s *scope) leaseAbsent() { s.newlyAbsent = true }

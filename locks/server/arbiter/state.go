@@ -18,10 +18,14 @@ var errInconsistent = errors.New("the scope's log contradicts itself")
 // A state is a scope's leases and requests. The same ops give the same state on
 // every replica, tokens included.
 type state struct {
-	leases map[leaseKey]*lease
-	table  queue.Table[*request]
-	token  uint64 // the last one given out
-	bytes  int
+	leases    map[leaseKey]*lease
+	table     queue.Table[*request]
+	token     uint64 // the last one given out
+	bytes     int
+	lifelines int // how many of the leases have one
+
+	skipsSyncOn string // see powercut.go
+	lost        bool   // between opLost and opRecovered
 
 	heard    time.Time // when any tab was last heard
 	silence  time.Duration
@@ -74,7 +78,7 @@ func (st *state) size() int { return st.bytes + len(st.leases)*requestOverhead }
 
 func (st *state) apply(o *op, now time.Time) error {
 	l := st.leases[o.lease]
-	if l == nil && o.kind != opMinToken && o.kind != opAttach {
+	if l == nil && o.kind.hasLease() && o.kind != opAttach {
 		return errInconsistent
 	}
 	switch o.kind {
@@ -91,7 +95,14 @@ func (st *state) apply(o *op, now time.Time) error {
 		l.absent = true
 		st.observer.leaseAbsent()
 	case opLifeline:
-		l.lifeline = true
+		if !l.lifeline {
+			l.lifeline = true
+			st.lifelines++
+		}
+	case opSkipSync:
+		st.skipsSyncOn = o.name
+	case opLost, opRecovered:
+		st.lost = o.kind == opLost
 	case opEnd:
 		st.end(l, now)
 	case opRequest, opHold, opStolen:
@@ -147,6 +158,9 @@ func (st *state) end(l *lease, now time.Time) {
 		st.remove(r, now)
 	}
 	delete(st.leases, l.key)
+	if l.lifeline {
+		st.lifelines--
+	}
 	st.observer.leaseEnded(l)
 }
 
@@ -196,6 +210,12 @@ func (l *lease) inOrder() []*request {
 // snapshot returns the ops that rebuild the state.
 func (st *state) snapshot() []op {
 	ops := []op{{kind: opMinToken, token: st.token}}
+	if st.skipsSyncOn != "" {
+		ops = append(ops, op{kind: opSkipSync, name: st.skipsSyncOn})
+	}
+	if st.lost {
+		ops = append(ops, op{kind: opLost})
+	}
 	for _, l := range st.leases {
 		ops = append(ops, op{kind: opAttach, lease: l.key, epoch: l.epoch, clientID: l.clientID})
 		if l.lifeline {

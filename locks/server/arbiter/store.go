@@ -17,6 +17,16 @@ type Store interface {
 	// once, so a slow decide should hold up only its own.
 	Update(ctx context.Context, cursors []Cursor, decide func(now time.Time, tails []Tail) []Write) error
 
+	// Sync makes the updates that have returned survive a power cut. Until then they
+	// need only survive the process being killed. It runs beside later updates.
+	Sync() error
+
+	// Reserved is the highest fencing token that may go to a tab with a lifeline
+	// before Sync, or zero if none may. A store that gives more than zero must notice
+	// when it may have lost updates, and then delete the log of IdentityScope and
+	// raise its Floor to at least every value that it has given.
+	Reserved() int64
+
 	// Watch reports scopes that another process has written to, until ctx
 	// ends. It calls missed when reports may have been lost. These are hints
 	// that make hand-offs prompt; every heartbeat reads the log regardless.
@@ -45,8 +55,8 @@ type Tail struct {
 	// Whole says that Entries is all of the log, because the cursor was zero
 	// or its entry is no longer there.
 	Whole bool
-	// Floor is set if the whole log is empty: it is the highest Seq of any log
-	// ever deleted. It keeps fencing tokens growing when a clock is set back.
+	// Floor is set with Whole. It is at least the highest Seq of any log ever deleted,
+	// which keeps fencing tokens growing when a clock is set back.
 	Floor int64
 }
 
@@ -63,19 +73,8 @@ type Write struct {
 	Append []Entry
 	// Trim, if above zero, deletes the entries with a lower Seq. With nothing
 	// to append it deletes the log, and raises the store's Floor to Trim.
-	Trim       int64
-	Durability Durability
-}
-
-// Durability says what a Write must survive. A store may always do better.
-type Durability uint8
-
-const (
-	// Droppable is for a Write that only renews leases. Replicas must see it but
+	Trim int64
+	// Droppable is set if the Write only renews leases. Replicas must see it but
 	// need no hint of it, and a store that serves one arbiter may drop it.
-	Droppable Durability = iota
-	// Written must survive the process being killed.
-	Written
-	// Synced must survive a power cut.
-	Synced
-)
+	Droppable bool
+}

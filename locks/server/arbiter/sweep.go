@@ -38,6 +38,7 @@ func (a *Arbiter) sweep(ctx context.Context) {
 
 func (s *scope) deleteIfIdle(before int64) {
 	if s.seq < before && len(s.conns) == 0 {
+		s.noteRecovered()
 		for key := range s.leases {
 			s.arbiter.expiries.Add(1)
 			s.record(op{kind: opEnd, lease: key})

@@ -156,8 +156,8 @@ func read(ctx context.Context, conn *pgxpool.Conn, cursors []arbiter.Cursor) (no
 		var e arbiter.Entry
 		_, err := pgx.ForEachRow(rows, []any{&n, &e.Seq, &e.Data}, func() error {
 			tail := &tails[n-1]
-			if tail.Floor = 0; e.Seq == cursors[n-1].Seq {
-				tail.Whole = false
+			if e.Seq == cursors[n-1].Seq {
+				tail.Whole, tail.Floor = false, 0
 			} else {
 				tail.Entries = append(tail.Entries, e)
 			}
@@ -188,7 +188,7 @@ func (s *Locks) statements(writes []arbiter.Write) *pgx.Batch {
 		if len(w.Append) == 0 {
 			floor = max(floor, w.Trim)
 		}
-		if w.Durability > arbiter.Droppable {
+		if !w.Droppable {
 			changed = append(changed, hex.EncodeToString(w.Scope[:]))
 		}
 	}
@@ -203,6 +203,12 @@ func (s *Locks) statements(writes []arbiter.Write) *pgx.Batch {
 	}
 	return &batch
 }
+
+// Sync implements arbiter.Store. It has nothing to do, since each commit is durable.
+func (*Locks) Sync() error { return nil }
+
+// Reserved implements arbiter.Store. It is zero, since a failover that loses commits goes unnoticed.
+func (*Locks) Reserved() int64 { return 0 }
 
 // Idle implements arbiter.Store.
 func (s *Locks) Idle(ctx context.Context, before int64, limit int) ([]arbiter.ScopeID, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -59,7 +60,7 @@ func OpenRecords(ctx context.Context, url string) (*Records, error) {
 		return nil, fmt.Errorf("open the idempotency store: %w", err)
 	}
 	s := &Records{pool: pool}
-	s.stop = periodic.Hourly("delete expired idempotency records", s.sweep)
+	s.stop = periodic.Every(time.Hour, "delete expired idempotency records", s.sweep)
 	return s, nil
 }
 

@@ -61,7 +61,7 @@ func OpenRecords(path string) (*Records, error) {
 		_ = db.Close()
 		return nil, fmt.Errorf("open the idempotency store %s: %w", path, err)
 	}
-	s.stop = periodic.Hourly("delete expired idempotency records", s.sweep)
+	s.stop = periodic.Every(time.Hour, "delete expired idempotency records", s.sweep)
 	return s, nil
 }
 

@@ -19,7 +19,7 @@ func TestBothStoresFlushTheDrivesCache(t *testing.T) {
 
 	const pragma = `PRAGMA fullfsync`
 	for store, row := range map[string]*sql.Row{
-		"locks": locks.conn.QueryRowContext(t.Context(), pragma), "records": records.db.QueryRowContext(t.Context(), pragma),
+		"locks": locks.conn.pinned.QueryRowContext(t.Context(), pragma), "records": records.db.QueryRowContext(t.Context(), pragma),
 	} {
 		var on bool
 		require.NoError(t, row.Scan(&on))

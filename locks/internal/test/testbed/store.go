@@ -10,6 +10,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tabonce/tabonce/locks/server/arbiter"
@@ -19,17 +20,21 @@ var errStore = errors.New("the store failed")
 
 // Faults say how a Disk misbehaves.
 type Faults struct {
-	Full      bool          // writes fail
-	Ambiguous bool          // writes are stored, but reported as failed
+	Full      bool // writes fail
+	Ambiguous bool // writes are stored, but reported as failed
+	NoSync    bool // writes are stored, but Sync fails
+	SyncTime  time.Duration
 	NoHints   bool          // replicas are not told of each other's writes
 	Latency   time.Duration // before an update, and again after it
 	Skew      time.Duration // of the store's clock
 }
 
 // A Disk is an arbiter's store in memory. It does no more than the Store
-// contract demands: with one user, it drops renewals and reads only whole logs.
+// contract demands: with one user, it drops renewals, reads only whole logs, and
+// in a power cut loses what was not synced.
 type Disk struct {
-	shared bool
+	shared   bool
+	reserved atomic.Int64
 
 	mu              sync.Mutex
 	faults          Faults
@@ -61,10 +66,19 @@ func (d *Disk) Set(faults Faults) {
 	d.faults = faults
 }
 
-// LosePower forgets all that was written since the last grant.
+// WriteBack makes all writes so far survive a power cut, as a kernel does unasked.
+func (d *Disk) WriteBack() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.synced = d.current.clone()
+}
+
+// LosePower forgets all that was written since the last sync, and the store's identity.
 func (d *Disk) LosePower() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	delete(d.synced.logs, arbiter.IdentityScope())
+	d.synced.floor = max(d.synced.floor, d.reserved.Load())
 	d.current = d.synced.clone()
 }
 
@@ -121,8 +135,12 @@ func (m *mount) Update(_ context.Context, cursors []arbiter.Cursor, decide func(
 	for i, cursor := range cursors {
 		tails[i] = m.tail(cursor)
 	}
-	writes := slices.DeleteFunc(slices.Clone(decide(time.Now().Add(m.faults.Skew), tails)), func(w arbiter.Write) bool {
-		return w.Durability == arbiter.Droppable && !m.shared
+	now := time.Now().Add(m.faults.Skew)
+	if !m.shared {
+		m.reserved.Store(max(m.reserved.Load(), now.Add(100*time.Microsecond).UnixMicro()))
+	}
+	writes := slices.DeleteFunc(slices.Clone(decide(now, tails)), func(w arbiter.Write) bool {
+		return w.Droppable && !m.shared
 	})
 	if len(writes) == 0 {
 		return nil
@@ -133,14 +151,28 @@ func (m *mount) Update(_ context.Context, cursors []arbiter.Cursor, decide func(
 	for _, w := range writes {
 		m.write(w)
 	}
-	if slices.ContainsFunc(writes, func(w arbiter.Write) bool { return w.Durability == arbiter.Synced }) {
-		m.synced = m.current.clone()
-	}
 	if m.faults.Ambiguous {
 		return errStore
 	}
 	return nil
 }
+
+func (m *mount) Sync() error {
+	m.mu.Lock()
+	faults, before := m.faults, m.current.clone()
+	m.mu.Unlock()
+	time.Sleep(faults.SyncTime)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.dead || faults.NoSync {
+		return errStore
+	}
+	m.synced = before
+	return nil
+}
+
+// Reserved is so little ahead of the clock that any restart outlasts it.
+func (m *mount) Reserved() int64 { return m.reserved.Load() }
 
 func find(log []arbiter.Entry, seq int64) (int, bool) {
 	return slices.BinarySearchFunc(log, seq, func(e arbiter.Entry, seq int64) int { return cmp.Compare(e.Seq, seq) })
@@ -153,10 +185,8 @@ func (m *mount) tail(cursor arbiter.Cursor) arbiter.Tail {
 		return arbiter.Tail{}
 	case found:
 		return arbiter.Tail{Entries: log[i+1:]}
-	case len(log) == 0:
-		return arbiter.Tail{Whole: true, Floor: m.current.floor}
 	}
-	return arbiter.Tail{Whole: true, Entries: log}
+	return arbiter.Tail{Whole: true, Entries: log, Floor: m.current.floor}
 }
 
 func (m *mount) write(w arbiter.Write) {
@@ -175,7 +205,7 @@ func (m *mount) write(w arbiter.Write) {
 		m.current.floor = max(m.current.floor, w.Trim)
 	}
 	for other, changed := range m.watchers {
-		if other != m && w.Durability > arbiter.Droppable && !m.faults.NoHints {
+		if other != m && !w.Droppable && !m.faults.NoHints {
 			changed(w.Scope)
 		}
 	}

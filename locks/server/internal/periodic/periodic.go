@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// Hourly calls work now and then every hour, until stop is called.
-func Hourly(name string, work func(context.Context) error) (stop func()) {
+// Every calls work now and then after each period, until stop is called.
+func Every(period time.Duration, name string, work func(context.Context) error) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -19,7 +19,7 @@ func Hourly(name string, work func(context.Context) error) (stop func()) {
 			}
 			select {
 			case <-ctx.Done():
-			case <-time.After(time.Hour):
+			case <-time.After(period):
 			}
 		}
 	})
