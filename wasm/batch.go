@@ -6,8 +6,7 @@ import (
 	"encoding/binary"
 	"math"
 	"sync"
-
-	"github.com/tabonce/tabonce/internal/browser/jsx"
+	"unsafe"
 )
 
 // Calls, messages and outbox items come in bursts, and crossing between Go and JavaScript
@@ -33,44 +32,39 @@ type packet struct {
 	data   []byte
 }
 
-const packetHeader = 24
-
 var (
-	littleEndian = binary.LittleEndian
-
 	outgoingMu sync.Mutex
-	outgoing   []byte
+	outgoing   []packet
 )
 
-func flush() {
-	outgoingMu.Lock()
-	defer outgoingMu.Unlock()
-	notify(0, jsx.Bytes(outgoing))
-	outgoing = nil
-}
-
 // send adds a packet to the batch, which leaves once the goroutines that are ready have
-// run.
+// run. Its data must not change until then.
 func send(p packet) {
 	outgoingMu.Lock()
 	defer outgoingMu.Unlock()
 	if outgoing == nil {
 		go flush()
 	}
-	var header [packetHeader]byte
-	littleEndian.PutUint32(header[0:], p.kind)
-	littleEndian.PutUint32(header[4:], uint32(p.id))
-	littleEndian.PutUint64(header[8:], math.Float64bits(p.number))
-	littleEndian.PutUint32(header[16:], uint32(len(p.text)))
-	littleEndian.PutUint32(header[20:], uint32(len(p.data)))
-	outgoing = append(append(append(outgoing, header[:]...), p.text...), p.data...)
+	outgoing = append(outgoing, p)
 }
 
-func unpack(batch []byte) (_ packet, rest []byte) {
-	text := packetHeader + littleEndian.Uint32(batch[16:])
-	end := text + littleEndian.Uint32(batch[20:])
-	return packet{
-		littleEndian.Uint32(batch), int(littleEndian.Uint32(batch[4:])), math.Float64frombits(littleEndian.Uint64(batch[8:])),
-		string(batch[packetHeader:text]), batch[text:end],
-	}, batch[end:]
+// flush passes only the address and size of each packet's text and data.
+func flush() {
+	outgoingMu.Lock()
+	defer outgoingMu.Unlock()
+	const headerSize = 32
+	headers := make([]byte, 0, headerSize*len(outgoing))
+	for _, p := range outgoing {
+		text := unsafe.Slice(unsafe.StringData(p.text), len(p.text))
+		headers = binary.LittleEndian.AppendUint64(headers, math.Float64bits(p.number))
+		for _, word := range [...]uint32{p.kind, uint32(p.id), addressOf(text), uint32(len(text)), addressOf(p.data), uint32(len(p.data))} {
+			headers = binary.LittleEndian.AppendUint32(headers, word)
+		}
+	}
+	notifyBytes(0, 0, headers)
+	outgoing = nil
+}
+
+func (f *fields) packet() packet {
+	return packet{uint32(f.int()), f.int(), f.number(), string(f.bytes()), f.bytes()}
 }

@@ -5,8 +5,6 @@ package main
 import (
 	"sync"
 
-	"github.com/hack-pad/safejs"
-
 	"github.com/tabonce/tabonce/internal/browser/jsx"
 	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/browser"
@@ -34,8 +32,8 @@ func openOnce(opts browser.Options) func() (*locks.Manager, error) {
 	return sync.OnceValues(func() (*locks.Manager, error) { return browser.Open(opts) })
 }
 
-func manager(acrossDevices safejs.Value) (*locks.Manager, error) {
-	if jsx.Truthy(acrossDevices) {
+func manager(acrossDevices bool) (*locks.Manager, error) {
+	if acrossDevices {
 		return deviceLocks()
 	}
 	return browserLocks()

@@ -5,7 +5,6 @@ package main
 import (
 	"context"
 	"errors"
-	"math"
 	"time"
 
 	"github.com/hack-pad/safejs"
@@ -15,12 +14,10 @@ import (
 	"github.com/tabonce/tabonce/locks/jobs"
 )
 
-func (op *operation) run(ctx context.Context, m *locks.Manager, helper, key string, options safejs.Value) (err error) {
-	r := runner(m)
-	limits := jobs.Options{WaitTimeout: duration(options, "waitTimeout"), RunTimeout: duration(options, "runTimeout")}
-	takeoverAfter, retention := duration(options, "takeoverAfter"), duration(options, "retention")
+func (op *operation) run(ctx context.Context, m *locks.Manager, in *invocation) (err error) {
+	r, key, limits := runner(m), in.key, in.limits
 	var result jobs.Result
-	switch helper {
+	switch in.helper {
 	case "backend":
 		result.Value = []byte(`"` + m.Kind() + `"`)
 	case "ifFree":
@@ -28,15 +25,15 @@ func (op *operation) run(ctx context.Context, m *locks.Manager, helper, key stri
 	case "lead":
 		err = r.Lead(ctx, key, limits, op.task)
 	case "once":
-		result, err = r.Once(ctx, key, jobs.OnceOptions{Options: limits, Retention: retention, TakeoverAfter: takeoverAfter}, op.job)
+		result, err = r.Once(ctx, key, jobs.OnceOptions{Options: limits, Retention: in.retention, TakeoverAfter: in.takeoverAfter}, op.job)
 	case "refresh":
 		result, err = r.Refresh(ctx, key, jobs.RefreshOptions{
-			Options: limits, MaxAge: duration(options, "maxAge"), IfAvailable: jsx.Truthy(jsx.Get(options, "ifAvailable")),
-			Retention: retention, TakeoverAfter: takeoverAfter, Fresh: op.fresh(ctx, options),
+			Options: limits, MaxAge: in.maxAge, IfAvailable: in.ifAvailable,
+			Retention: in.retention, TakeoverAfter: in.takeoverAfter, Fresh: op.fresh(ctx, in),
 		}, op.job)
 	case "poll":
 		err = r.Poll(ctx, key, jobs.PollOptions{
-			Options: limits, Every: duration(options, "every"), Retention: retention, TakeoverAfter: takeoverAfter,
+			Options: limits, Every: in.every, Retention: in.retention, TakeoverAfter: in.takeoverAfter,
 		}, op.job)
 	case "forget":
 		err = r.Forget(ctx, key)
@@ -45,14 +42,13 @@ func (op *operation) run(ctx context.Context, m *locks.Manager, helper, key stri
 	case "get":
 		result, err = r.Get(ctx, key)
 	case "set":
-		value, _ := jsx.GoBytes(jsx.Get(options, "value"))
-		err = r.Set(ctx, key, value)
+		err = r.Set(ctx, key, in.value)
 	case "expire":
 		err = r.Expire(ctx, key)
 	case "serve":
 		err = r.Serve(ctx, key, limits, op.serve)
 	case "subscribe", "onLeader":
-		err = op.listen(ctx, r, key, helper == "subscribe")
+		err = op.listen(ctx, r, key, in.helper == "subscribe")
 	case "drain":
 		err = r.Drain(ctx, key, limits, op.handle)
 	case "watch":
@@ -61,7 +57,7 @@ func (op *operation) run(ctx context.Context, m *locks.Manager, helper, key stri
 		defer r.OnEvent(op.sendEvent)()
 		<-ctx.Done()
 	default:
-		err = errors.New("there is no helper " + helper)
+		err = errors.New("there is no helper " + in.helper)
 	}
 	if err != nil {
 		return err
@@ -73,24 +69,23 @@ func (op *operation) run(ctx context.Context, m *locks.Manager, helper, key stri
 	if result.Ran {
 		result.Value = nil // the runtime still has what the job returned
 	}
-	notify(op.id, jobDone, result.Ran, at, result.Stale, optionalBytes(result.Value))
+	notifyBytes(op.id, jobDone, result.Value, result.Ran, at, result.Stale)
 	return nil
 }
 
 // fresh returns a function that calls the option valid, or nil if there is no need to.
-func (op *operation) fresh(ctx context.Context, options safejs.Value) func([]byte, time.Time) bool {
-	alwaysRuns := !jsx.Get(options, "maxAge").IsUndefined() && duration(options, "maxAge") == 0
-	if alwaysRuns || !jsx.Truthy(jsx.Get(options, "valid")) {
+func (op *operation) fresh(ctx context.Context, in *invocation) func([]byte, time.Time) bool {
+	if alwaysRuns := in.hasMaxAge && in.maxAge == 0; alwaysRuns || !in.hasValid {
 		return nil
 	}
 	return func(value []byte, at time.Time) bool {
-		notify(op.id, jobValidate, jsx.Bytes(value), at.UnixMilli())
+		notifyBytes(op.id, jobValidate, value, at.UnixMilli())
 		select {
 		case result := <-op.results:
 			if result.err != nil {
 				op.cancel(result.err)
 			}
-			return result.value != nil
+			return len(result.value) > 0
 		case <-ctx.Done():
 			return false
 		}
@@ -116,7 +111,7 @@ func (op *operation) sendValue(value []byte, at time.Time) {
 		notify(op.id, jobValue)
 		return
 	}
-	notify(op.id, jobValue, jsx.Bytes(value), at.UnixMilli())
+	notifyBytes(op.id, jobValue, value, at.UnixMilli())
 }
 
 func (op *operation) sendEvent(e jobs.Event) {
@@ -131,15 +126,4 @@ func (op *operation) sendEvent(e jobs.Event) {
 		event["error"] = e.Error
 	}
 	notify(op.id, jobEvent, event)
-}
-
-// duration reads an option in milliseconds. It caps it at a century, so that Infinity does
-// not overflow.
-func duration(options safejs.Value, name string) time.Duration {
-	const century = 100 * 365 * 24 * time.Hour
-	ms := jsx.Get(options, name)
-	if ms.IsUndefined() {
-		return 0
-	}
-	return time.Duration(math.Ceil(min(jsx.Must(ms.Float())*float64(time.Millisecond), float64(century))))
 }

@@ -32,7 +32,7 @@ var tickets table[locks.Ticket]
 // enqueue makes a plain lock request. Its arguments are acrossDevices, the name, the flags
 // and perhaps a frame's client id. It uses the back end directly, which saves a goroutine.
 func enqueue(id int, args []safejs.Value) {
-	m, err := manager(args[0])
+	m, err := manager(jsx.Truthy(args[0]))
 	if err != nil {
 		notify(id, lockEnded, failure(err))
 		return
@@ -85,7 +85,7 @@ func query(id int, args []safejs.Value) {
 		}
 		notify(id, safejs.Undefined(), flatten(s.Held), flatten(s.Pending))
 	}
-	m, err := manager(args[0])
+	m, err := manager(jsx.Truthy(args[0]))
 	if err != nil {
 		answer(locks.Snapshot{}, err)
 		return

@@ -9,14 +9,17 @@
 package main
 
 import (
+	"runtime"
+
 	"github.com/hack-pad/safejs"
 
 	"github.com/tabonce/tabonce/internal/browser/jsx"
 )
 
 var (
-	bridge     = jsx.Global("tabonceBridge")
-	notifyFunc = jsx.Get(bridge, "notify")
+	bridge          = jsx.Global("tabonceBridge")
+	notifyFunc      = jsx.Get(bridge, "notify")
+	notifyBytesFunc = jsx.Get(bridge, "notifyBytes")
 )
 
 func main() {
@@ -28,16 +31,22 @@ func main() {
 	export("cancel", cancel)
 	export("connect", connect)
 	export("post", post)
+	setOnBridge("reserve", jsx.Func(reserve))
+	setOnBridge("inboxAddress", addressOf(inbox))
+	setOnBridge("inboxSize", len(inbox))
 	select {}
 }
 
 // export adds fn, which must not block, to the bridge.
 func export(name string, fn func(id int, args []safejs.Value)) {
-	f := jsx.Func(func(args []safejs.Value) any {
+	setOnBridge(name, jsx.Func(func(args []safejs.Value) any {
 		fn(jsx.Must(args[0].Int()), args[1:])
 		return nil
-	})
-	if err := bridge.Set(name, f); err != nil {
+	}))
+}
+
+func setOnBridge(name string, value any) {
+	if err := bridge.Set(name, value); err != nil {
 		panic(err)
 	}
 }
@@ -45,3 +54,20 @@ func export(name string, fn func(id int, args []safejs.Value)) {
 // notify reports progress to the runtime, which runs none of the user's code before it
 // returns.
 func notify(idAndUpdate ...any) { jsx.Must(notifyFunc.Invoke(idAndUpdate...)) }
+
+// lent is assigned the bytes that notifyBytes passes. That makes the compiler put
+// them on the heap, where they never move, and not on a stack, which can.
+var lent []byte
+
+// notifyBytes is notify with bytes, or nil, ahead of the other details. The runtime
+// reads them from Go's memory before it returns.
+func notifyBytes(id, update int, data []byte, details ...any) {
+	size := len(data)
+	if data == nil {
+		size = -1
+	}
+	lent = data
+	jsx.Must(notifyBytesFunc.Invoke(append([]any{id, update, addressOf(data), size}, details...)...))
+	runtime.KeepAlive(data)
+	lent = nil
+}

@@ -5,8 +5,6 @@ package main
 import (
 	"sync"
 
-	"github.com/hack-pad/safejs"
-
 	"github.com/tabonce/tabonce/internal/browser/jsx"
 	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/jobs"
@@ -32,9 +30,9 @@ var (
 	tabsMu sync.Mutex
 )
 
-func manager(acrossDevices safejs.Value) (*locks.Manager, error) {
+func manager(acrossDevices bool) (*locks.Manager, error) {
 	s := browserScope
-	if jsx.Truthy(acrossDevices) {
+	if acrossDevices {
 		s = deviceScope
 	}
 	tab := jsx.Must(jsx.Must(bridge.Call("callingTab")).Int())

@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"time"
 
 	"github.com/hack-pad/safejs"
 
@@ -42,26 +41,22 @@ type runResult struct {
 	aborted bool // it threw its signal's reason
 }
 
-// start begins an operation. Its arguments are acrossDevices, the helper, its key, its
-// checked options, and the id of the operation whose job started this one, or zero.
+// start begins an operation. Its arguments are the key, and the size of the invocation.
 func start(id int, args []safejs.Value) {
+	in := readInvocation(jsx.GoString(args[0]), takeFields(args[1]))
 	ctx := context.Background()
-	if parent := operations.get(jsx.Must(args[4].Int())); parent != nil {
+	if parent := operations.get(in.parent); parent != nil {
 		ctx = context.WithoutCancel(parent.running) // so that package locks can detect a deadlock
 	}
-	began := time.Now()
-	if ms := jsx.Get(args[3], "began"); !ms.IsUndefined() {
-		began = time.UnixMilli(int64(jsx.Must(ms.Float())))
-	}
-	ctx, cancel := context.WithCancelCause(jobs.WithStart(ctx, began))
+	ctx, cancel := context.WithCancelCause(jobs.WithStart(ctx, in.began))
 	op := &operation{id: id, cancel: cancel, results: make(chan runResult, 1)}
 	operations.set(id, op)
 	go func() {
 		defer cancel(nil)
 		defer operations.remove(id)
-		m, err := manager(args[0])
+		m, err := manager(in.acrossDevices)
 		if err == nil {
-			err = op.run(ctx, m, jsx.GoString(args[1]), jsx.GoString(args[2]), args[3])
+			err = op.run(ctx, m, in)
 		}
 		if err != nil {
 			notify(id, jobFailed, failure(err))
@@ -85,15 +80,16 @@ const (
 	runNotJSON
 )
 
-// finishRun reports how the user's function has ended, with the bytes of its value or
-// the text of what it threw.
+// finishRun reports how the user's function has ended. Its fields are that, and its value
+// or the text of what it threw.
 func finishRun(id int, args []safejs.Value) {
 	var result runResult
-	switch jsx.Must(args[0].Int()) {
+	f := takeFields(args[0])
+	switch end, data := f.int(), f.bytes(); end {
 	case runReturned:
-		result.value, _ = jsx.GoBytes(args[1])
+		result.value = data
 	case runThrew:
-		result.err = thrownError(jsx.GoString(args[1]))
+		result.err = thrownError(data)
 	case runAborted:
 		result.aborted = true
 	case runNotJSON:
@@ -104,13 +100,6 @@ func finishRun(id int, args []safejs.Value) {
 	}
 }
 
-func optionalBytes(b []byte) safejs.Value {
-	if b == nil {
-		return safejs.Undefined()
-	}
-	return jsx.Bytes(b)
-}
-
 // runFunction runs the user's function, whose input is the previous value or an item. When
 // ctx ends it aborts the function's signal, and still waits, since JavaScript cannot be
 // interrupted.
@@ -119,7 +108,7 @@ func (op *operation) runFunction(ctx context.Context, number uint64, idempotency
 		return nil, context.Cause(ctx)
 	}
 	op.running = ctx
-	notify(op.id, jobRun, number, idempotencyKey, optionalBytes(input))
+	notifyBytes(op.id, jobRun, input, number, idempotencyKey)
 	var result runResult
 	select {
 	case result = <-op.results:

@@ -27,7 +27,7 @@ var (
 
 // connect is called before a sender's first packet.
 func connect(id int, _ []safejs.Value) {
-	m, err := manager(safejs.Undefined())
+	m, err := manager(false)
 	s := sender{err: err}
 	if err == nil {
 		s.runner = runner(m)
@@ -35,12 +35,11 @@ func connect(id int, _ []safejs.Value) {
 	senders.set(id, s)
 }
 
-// post takes the name of a service or outbox, and a batch of packets for it.
+// post takes the name of a service or outbox, and the size of a batch of packets for it.
 func post(id int, args []safejs.Value) {
 	s, name := senders.get(id), jsx.GoString(args[0])
-	for batch, _ := jsx.GoBytes(args[1]); len(batch) > 0; {
-		var p packet
-		switch p, batch = unpack(batch); {
+	for batch := takeFields(args[1]); len(batch) > 0; {
+		switch p := batch.packet(); {
 		case s.err != nil:
 			answer(p.id, nil, s.err)
 		case p.kind == packetCall:

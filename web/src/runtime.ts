@@ -4,4 +4,4 @@ import type { Runtime } from "./contract";
 import { run as runProgram, standardGo } from "./runtime/go";
 
 export { fits, start } from "./runtime/library";
-export const run: Runtime["run"] = (module) => runProgram(standardGo, module);
+export const run: Runtime["run"] = async (module) => ({ exited: (await runProgram(standardGo, module)).exited });

@@ -1,6 +1,7 @@
 // Calls, messages and outbox items come in bursts, and crossing between JavaScript and Go costs more than
 // handling one. So each is a packet, and packets cross in batches. wasm/batch.go is the other end.
 
+import type { Field } from "./inbox";
 import type { Port } from "./port";
 
 /** What each kind of packet carries, besides the id of its receiver. */
@@ -23,24 +24,23 @@ export enum PacketKind {
   Leader,
 }
 
-export interface Packet<Data> {
+export interface Packet {
   kind: PacketKind;
   id: number;
   number: number;
   text: string;
-  data: Data;
+  /** Part of Go's memory, so it must be read at once. */
+  data: Uint8Array;
 }
 
-const headerSize = 24;
-/** A batch that passes this size leaves at once, so Go refuses an oversized message before `send` returns. */
-const fullSize = 1 << 20;
+/** A batch with more characters than this leaves at once, so Go refuses an oversized message before `send` returns. */
+const fullSize = 1 << 18;
 
-const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 const senders = new WeakMap<Port, number>();
 let lastSender = 0;
 
-let outgoing: { port: Port; name: string; packets: Packet<string>[]; size: number } | undefined;
+let outgoing: { port: Port; name: string; fields: Field[]; size: number } | undefined;
 
 /** Registers a port with Go. This must happen during a call of the API, or tabonce/testing cannot tell the tab. */
 export function connect(port: Port): void {
@@ -62,52 +62,34 @@ export function send(
   if (outgoing?.port !== port || outgoing.name !== name) {
     flush();
     connect(port);
-    outgoing = { port, name, packets: [], size: 0 };
+    outgoing = { port, name, fields: [], size: 0 };
     queueMicrotask(flush);
   }
-  outgoing.packets.push({ kind, id, number, text, data });
-  outgoing.size += headerSize + 3 * (text.length + data.length); // the most that UTF-8 can receive
+  outgoing.fields.push(kind, id, number, text, data);
+  outgoing.size += text.length + data.length;
   if (outgoing.size > fullSize) flush();
 }
 
 /** Sends the batch now. Call it before any call of Go that must not overtake the packets. */
 export function flush(): void {
   if (!outgoing) return;
-  const { port, name, packets, size } = outgoing;
+  const { port, name, fields } = outgoing;
   outgoing = undefined;
-  const batch = size > scratch.length ? new Uint8Array(size) : scratch;
-  const view = new DataView(batch.buffer);
-  let end = 0;
-  const write = (text: string) => {
-    const written = text ? encoder.encodeInto(text, batch.subarray(end)).written : 0;
-    end += written;
-    return written;
-  };
-  for (const { kind, id, number, text, data } of packets) {
-    const at = end;
-    end += headerSize;
-    view.setUint32(at, kind, true);
-    view.setUint32(at + 4, id, true);
-    view.setFloat64(at + 8, number, true);
-    view.setUint32(at + 16, write(text), true);
-    view.setUint32(at + 20, write(data), true);
-  }
-  port.go.post(senders.get(port) ?? 0, name, batch.subarray(0, end));
+  port.go.post(senders.get(port) ?? 0, name, port.inbox.write(fields));
 }
 
-const scratch = new Uint8Array(4096);
-
-export function unpack(batch: Uint8Array, receive: (packet: Packet<Uint8Array>) => void): void {
-  const view = new DataView(batch.buffer);
-  for (let at = 0, end = 0; at < batch.length; at = end) {
-    const textEnd = at + headerSize + view.getUint32(at + 16, true);
-    end = textEnd + view.getUint32(at + 20, true);
+/** Reads a batch from Go, whose headers give the address and size of each packet's text and data. */
+export function unpack({ buffer, byteOffset, length }: Uint8Array, receive: (packet: Packet) => void): void {
+  const headers = new DataView(buffer, byteOffset, length);
+  const word = (at: number) => headers.getUint32(at, true);
+  const bytes = (at: number) => new Uint8Array(buffer, word(at), word(at + 4));
+  for (let at = 0; at < length; at += 32) {
     receive({
-      kind: view.getUint32(at, true),
-      id: view.getUint32(at + 4, true),
-      number: view.getFloat64(at + 8, true),
-      text: textEnd > at + headerSize ? textOf(batch.subarray(at + headerSize, textEnd)) : "",
-      data: batch.subarray(textEnd, end),
+      number: headers.getFloat64(at, true),
+      kind: word(at + 8),
+      id: word(at + 12),
+      text: word(at + 20) > 0 ? textOf(bytes(at + 16)) : "",
+      data: bytes(at + 24),
     });
   }
 }

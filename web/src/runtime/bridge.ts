@@ -2,6 +2,7 @@
 // reports.
 
 import { type Packet, unpack } from "./batch";
+import { Inbox } from "./inbox";
 
 export enum Flag {
   Shared = 1,
@@ -42,22 +43,28 @@ export interface Failure {
   message: string;
 }
 
-/** The functions that Go adds to the bridge object when it starts. */
+/** What Go adds to the bridge object when it starts. A size is that of the fields just written to the Inbox. */
 export interface Exports {
   enqueue(id: number, devices: boolean, name: string, flags: number, clientId: string | undefined): void;
   release(id: number): void;
   query(id: number, devices: boolean): void;
-  start(id: number, devices: boolean, helper: string, name: string, options: object, parent: number): void;
-  finishRun(id: number, end: RunEnd, valueOrError: Uint8Array | string | undefined): void;
+  start(id: number, key: string, size: number): void;
+  finishRun(id: number, size: number): void;
   cancel(id: number): void;
   connect(sender: number): void;
-  post(sender: number, name: string, packets: Uint8Array): void;
+  post(sender: number, name: string, size: number): void;
+  reserve(size: number): number;
+  inboxAddress: number;
+  inboxSize: number;
 }
 
-/** Gets Go's reports for one id. Go is on the stack meanwhile, so these must run none of the user's code. */
+/**
+ * Gets Go's reports for one id. Go is on the stack meanwhile, so these must run none of the user's code. Bytes
+ * are part of Go's memory, and valid only until the method returns.
+ */
 export interface Receiver {
   receive(...update: never[]): unknown;
-  receivePacket?(packet: Packet<Uint8Array>): void;
+  receivePacket?(packet: Packet): void;
   /** Go has exited. */
   fail(failure: Failure): void;
   /** The frame that started the request or operation is gone. */
@@ -70,13 +77,20 @@ export const exited: Failure = {
 };
 
 export class Bridge {
-  /** Complete once Go has started. Batches of packets come under the id 0. */
+  /** Complete once Go has started. */
   readonly go = {
-    notify: (id: number, ...update: never[]) =>
-      id
-        ? this.receivers.get(id)?.receive(...update)
-        : unpack(update[0], (packet) => this.receivers.get(packet.id)?.receivePacket?.(packet)),
+    notify: (id: number, ...update: never[]) => void this.receivers.get(id)?.receive(...update),
+    notifyBytes: (id: number, update: never, address: number, size: number, ...details: never[]) => {
+      const bytes = size < 0 ? undefined : new Uint8Array(this.memory.buffer, address, size);
+      // Batches of packets come under the id 0.
+      if (id) this.receivers.get(id)?.receive(update, bytes as never, ...details);
+      else if (bytes) unpack(bytes, (packet) => this.receivers.get(packet.id)?.receivePacket?.(packet));
+    },
   } as unknown as Exports;
+
+  /** Set once Go has started. */
+  memory!: WebAssembly.Memory;
+  readonly inbox = new Inbox(this.go, () => this.memory.buffer);
 
   private readonly receivers = new Map<number, Receiver>();
   private lastId = 0;

@@ -41,7 +41,7 @@ export async function run(
   module: WebAssembly.Module,
   extras: object = {},
   onExit?: () => void,
-): Promise<Program> {
+): Promise<Program & { memory: WebAssembly.Memory }> {
   const resources = new Resources();
   const own = new Map<string, unknown>(Object.entries(extras));
   const access: Access = {
@@ -81,5 +81,5 @@ export async function run(
     }
   };
   go.run(instance).catch(crash);
-  return { exited };
+  return { exited, memory: instance.exports.mem as WebAssembly.Memory };
 }

@@ -5,18 +5,17 @@ import { onAbort, reasonOf } from "../loader/abort";
 import { runsUntilStopped } from "../loader/options";
 import { connect, flush } from "./batch";
 import { type Failure, JobUpdate, type Receiver, RunEnd } from "./bridge";
-import { check, decode, describe, encode, parse, stringify } from "./json";
+import { check, type Decoded, decode, describe, parse, stringify } from "./json";
 import type { Port } from "./port";
 import { roundTrip } from "./roundtrip";
+import { operationOf, Run, withLazy } from "./run";
 import { serveTerm } from "./serve";
+import { startInGo } from "./start";
 
 interface PendingInvocation extends Invocation {
   resolve(value: unknown): void;
   reject(reason: unknown): void;
 }
-
-/** The operation that each running job's signal belongs to. Passing the signal on is like passing a context in Go. */
-const operationOfSignal = new WeakMap<AbortSignal, number>();
 
 export function call(port: Port, invocation: Invocation): Promise<unknown> {
   return new Promise((resolve, reject) => {
@@ -25,11 +24,7 @@ export function call(port: Port, invocation: Invocation): Promise<unknown> {
       return roundTrip(port, invocation, resolve, reject);
     if (invocation.helper === "serve") connect(port);
     const { id } = new Operation(port, { ...invocation, resolve, reject });
-    const parent = invocation.signal && operationOfSignal.get(invocation.signal);
-    const { began, valid, json } = invocation;
-    const options = { ...invocation.options, began, valid: !!valid, value: json && encode(json) };
-    flush();
-    port.go.start(id, invocation.scope === "devices", invocation.helper, invocation.key, options, parent ?? 0);
+    startInGo(port, id, invocation, operationOf(invocation.signal));
   });
 }
 
@@ -40,8 +35,8 @@ export function call(port: Port, invocation: Invocation): Promise<unknown> {
 class Operation implements Receiver {
   readonly id: number;
   private readonly ignoreAborts: () => void;
-  /** Of the run in progress. */
-  private controller: AbortController | undefined;
+  /** The run in progress. */
+  private current: Run | undefined;
   /** What the last run returned or threw. */
   private result: unknown;
   /** Whether the job has returned, and so done its work. An error then carries its value. */
@@ -59,24 +54,26 @@ class Operation implements Receiver {
     this.ignoreAborts = onAbort(invocation.signal, () => {
       flush();
       port.go.cancel(this.id);
-      this.controller?.abort(invocation.signal?.reason);
+      this.current?.abort(invocation.signal?.reason);
     });
   }
 
-  receive(update: JobUpdate, ...details: [never, never, never, never]): unknown {
-    switch (update) {
-      case JobUpdate.Validate:
-        return queueMicrotask(() => this.validate(details[0], details[1]));
-      case JobUpdate.Run:
-        return this.begin(details[0], details[1], details[2]);
-      case JobUpdate.Stop:
-        return this.stop(details[0]);
-      case JobUpdate.Done:
-        this.close();
-        if (this.unstorable) return this.invocation.reject(this.withOutcome(this.unstorable));
-        return queueMicrotask(() => this.finish(...details));
-      default:
-        return this.fail(details[0]);
+  receive(update: JobUpdate, first: Uint8Array & Failure, ...details: [never, never, never]): void {
+    const { realm } = this.port.client;
+    if (update === JobUpdate.Validate) {
+      const stored = decode(realm, first);
+      queueMicrotask(() => this.validate(stored, details[0]));
+    } else if (update === JobUpdate.Run) {
+      this.begin(first, details[0], details[1]);
+    } else if (update === JobUpdate.Stop) {
+      this.stop(first);
+    } else if (update === JobUpdate.Done) {
+      this.close();
+      const stored = first ? decode(realm, first) : { value: parse(realm, this.json) };
+      if (this.unstorable) this.invocation.reject(this.withOutcome(this.unstorable));
+      else queueMicrotask(() => this.finish(stored, ...details));
+    } else {
+      this.fail(first);
     }
   }
 
@@ -90,67 +87,66 @@ class Operation implements Receiver {
 
   abandon(): void {
     this.ignoreAborts();
-    const { controller } = this;
+    const run = this.current;
     flush();
     this.port.go.cancel(this.id);
     // The frame's promises will never settle.
-    if (controller) this.finishRun(controller, RunEnd.Aborted);
+    if (run) this.finishRun(run, RunEnd.Aborted);
     // Its job may still be running: a function of another frame, or a tab's in tabonce/testing.
-    queueMicrotask(() => controller?.abort());
+    queueMicrotask(() => run?.abort());
   }
 
-  /** Asks the user whether the stored value is valid. Go takes any bytes for yes. */
-  private async validate(bytes: Uint8Array, at: number): Promise<void> {
+  /** Asks the user whether the stored value is valid. Go takes any text for yes. */
+  private async validate(stored: Decoded, at: number): Promise<void> {
+    const { valid } = this.invocation;
     try {
-      const stored = decode(this.port.client.realm, bytes);
-      const { valid } = this.invocation;
-      const accepted = stored && (await valid?.(stored.value, { at }));
-      this.port.go.finishRun(this.id, RunEnd.Returned, accepted ? encode("") : undefined);
+      this.report(RunEnd.Returned, stored && (await valid?.(stored.value, { at })) ? "yes" : "");
     } catch (error) {
       this.result = error;
-      this.port.go.finishRun(this.id, RunEnd.Threw, describe(error));
+      this.report(RunEnd.Threw, describe(error));
     }
   }
 
-  /**
-   * `number` is a fencing token for ifFree and lead, and otherwise the attempt. `input` is an item or the
-   * previous value.
-   */
-  private begin(number: number, idempotencyKey: string, input: Uint8Array | undefined): void {
+  /** `input` is an item or the previous value. `number` is the attempt, or for ifFree and lead a fencing token. */
+  private begin(input: Uint8Array | undefined, number: number, idempotencyKey: string): void {
     const { realm } = this.port.client;
-    const controller = new realm.AbortController();
-    const { signal } = controller;
     const { scope, helper } = this.invocation;
-    let argument: object = { signal };
-    if (scope === "devices") argument = { signal, token: number };
-    else if (helper === "once" || helper === "drain") argument = { signal, attempt: number, idempotencyKey };
-    else if (this.stores()) argument = withPrevious(signal, () => input && decode(realm, input)?.value);
-    if (helper === "refresh") Object.assign(argument, { idempotencyKey });
-    this.controller = controller;
-    operationOfSignal.set(signal, this.id);
-    queueMicrotask(() => this.run(controller, argument, input));
+    const run = new Run(this.id, realm.AbortController);
+    const argument = withLazy({}, "signal", () => run.signal);
+    if (scope === "devices") {
+      Object.assign(argument, { token: number });
+    } else if (helper === "once" || helper === "drain") {
+      Object.assign(argument, { attempt: number, idempotencyKey });
+    } else if (this.stores()) {
+      const previous = input?.slice();
+      withLazy(argument, "previous", () => previous && decode(realm, previous)?.value);
+      if (helper === "refresh") Object.assign(argument, { idempotencyKey });
+    }
+    const item = helper === "drain" && input && decode(realm, input);
+    this.current = run;
+    queueMicrotask(() => {
+      if (item === undefined) this.finishRun(run, RunEnd.NotJson);
+      else this.callJob(run, item ? [item.value, argument] : [argument]);
+    });
   }
 
-  private async run(controller: AbortController, argument: object, input: Uint8Array | undefined): Promise<void> {
-    const { signal } = controller;
+  private async callJob(run: Run, args: unknown[]): Promise<void> {
     const { job, helper } = this.invocation;
     try {
-      if (signal.aborted) throw signal.reason;
-      if (helper === "serve") await serveTerm(this.port, this.invocation, this.id, signal);
-      const item = helper === "drain" && input && decode(this.port.client.realm, input);
-      if (item === undefined) return this.finishRun(controller, RunEnd.NotJson);
-      this.result = await (item ? job(item.value, argument) : job(argument));
+      if (run.aborted) throw run.signal.reason;
+      if (helper === "serve") await serveTerm(this.port, this.invocation, this.id, run.signal);
+      this.result = await job(...args);
       // The return of the function does not complete a poll or a drain, nor a lead whose signal has aborted.
-      this.ran = helper === "lead" ? !signal.aborted : !runsUntilStopped(helper);
-      this.finishRun(controller, RunEnd.Returned, this.stores() ? this.store(this.result) : undefined);
+      this.ran = helper === "lead" ? !run.aborted : !runsUntilStopped(helper);
+      this.finishRun(run, RunEnd.Returned, this.stores() ? this.store(this.result) : "");
     } catch (error) {
       this.result = error;
-      if (signal.aborted && error === signal.reason) this.finishRun(controller, RunEnd.Aborted);
-      else this.finishRun(controller, RunEnd.Threw, describe(error));
+      if (run.aborted && error === run.signal.reason) this.finishRun(run, RunEnd.Aborted);
+      else this.finishRun(run, RunEnd.Threw, describe(error));
     }
   }
 
-  private store(value: unknown): Uint8Array {
+  private store(value: unknown): string {
     this.json = "";
     try {
       this.json = stringify(value);
@@ -161,19 +157,23 @@ class Operation implements Receiver {
       if (this.invocation.helper === "poll") throw error;
       this.unstorable = error;
     }
-    return encode(this.json);
+    return this.json;
   }
 
-  private finishRun(controller: AbortController, end: RunEnd, valueOrError?: Uint8Array | string): void {
-    if (this.controller !== controller) return;
-    this.controller = undefined;
-    operationOfSignal.delete(controller.signal);
-    this.port.go.finishRun(this.id, end, valueOrError);
+  private finishRun(run: Run, end: RunEnd, valueOrError = ""): void {
+    if (this.current !== run) return;
+    this.current = undefined;
+    run.operation = undefined;
+    this.report(end, valueOrError);
+  }
+
+  private report(end: RunEnd, valueOrError: string): void {
+    this.port.go.finishRun(this.id, this.port.inbox.write([end, valueOrError]));
   }
 
   private stop(why: Failure): void {
-    const { controller } = this;
-    if (controller) queueMicrotask(() => controller.abort(this.reason(why)));
+    const run = this.current;
+    if (run) queueMicrotask(() => run.abort(this.reason(why)));
   }
 
   private close(): void {
@@ -195,10 +195,8 @@ class Operation implements Receiver {
     return Object.assign(error, this.ran ? { ran: true, value: this.result } : { ran: false });
   }
 
-  private finish(ran: boolean, at: number | undefined, stale: boolean, bytes: Uint8Array | undefined): void {
+  private finish(stored: Decoded, ran: boolean, at: number | undefined, stale: boolean): void {
     const { helper, valid, signal, resolve } = this.invocation;
-    const { realm } = this.port.client;
-    const stored = bytes ? decode(realm, bytes) : { value: parse(realm, this.json) };
     if (stale && (!stored || at === undefined)) {
       resolve({ ran, stale });
     } else if (stored) {
@@ -228,19 +226,4 @@ class Operation implements Receiver {
         return undefined;
     }
   }
-}
-
-/** Parses the previous value on first use, since many jobs never look at it. */
-function withPrevious(signal: AbortSignal, read: () => unknown): object {
-  let parsed: [unknown] | undefined;
-  return {
-    signal,
-    get previous() {
-      parsed ??= [read()];
-      return parsed[0];
-    },
-    set previous(value) {
-      parsed = [value];
-    },
-  };
 }

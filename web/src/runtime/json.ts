@@ -1,6 +1,5 @@
 // Values are stored as JSON in UTF-8, and undefined as no bytes at all.
 
-const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { fatal: true });
 
 /** Throws a TypeError for a value that JSON would silently empty. */
@@ -44,12 +43,12 @@ function refuse(kind: string): never {
   throw new TypeError(`JSON cannot hold this type: ${kind}.`);
 }
 
-export const encode = (text: string): Uint8Array => encoder.encode(text);
-
 export const parse = (realm: typeof globalThis, text: string): unknown => (text ? realm.JSON.parse(text) : undefined);
 
+export type Decoded = { value: unknown } | undefined;
+
 /** Returns undefined for bytes that are not JSON, which a Go tab may have stored. */
-export function decode(realm: typeof globalThis, bytes: Uint8Array): { value: unknown } | undefined {
+export function decode(realm: typeof globalThis, bytes: Uint8Array): Decoded {
   try {
     return { value: parse(realm, decoder.decode(bytes)) };
   } catch {

@@ -15,11 +15,17 @@ export async function start(module: WebAssembly.Module, settings: Settings, onEx
   if (!fits(module)) throw new Error("the WASM and the runtime are of different builds");
   const bridge = new Bridge();
   let running = true;
-  await run(SMALL ? tinyGo : standardGo, module, { tabonceBridge: Object.assign(bridge.go, settings) }, () => {
-    running = false;
-    onExit();
-    bridge.failAll();
-  });
+  const program = await run(
+    SMALL ? tinyGo : standardGo,
+    module,
+    { tabonceBridge: Object.assign(bridge.go, settings) },
+    () => {
+      running = false;
+      onExit();
+      bridge.failAll();
+    },
+  );
+  bridge.memory = program.memory;
   if (!running || !bridge.go.enqueue) throw new Error("the program did not start");
 
   const sessions = new WeakMap<Client, Session>();

@@ -1,5 +1,6 @@
 import type { Client } from "../contract";
 import type { Bridge, Exports, Failure, Receiver } from "./bridge";
+import type { Inbox } from "./inbox";
 
 /** How often to check for a frame that has gone without a pagehide event, as one does after document.open(). */
 const frameCheckPeriod = 250;
@@ -7,6 +8,7 @@ const frameCheckPeriod = 250;
 /** One client's access to the bridge. When a frame goes away, its requests and operations are ended. */
 export class Port {
   readonly go: Exports;
+  readonly inbox: Inbox;
   /** Identifies a frame in the results of query(). The page itself uses its connection's id. */
   readonly clientId: string | undefined;
 
@@ -18,6 +20,7 @@ export class Port {
     private readonly bridge: Bridge,
   ) {
     this.go = bridge.go;
+    this.inbox = bridge.inbox;
     if (client.realm === globalThis) return;
     const words = crypto.getRandomValues(new Uint32Array(4));
     this.clientId = Array.from(words, (word) => word.toString(16).padStart(8, "0")).join("");

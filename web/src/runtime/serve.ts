@@ -2,7 +2,7 @@
 
 import type { Invocation } from "../contract";
 import { onAbort } from "../loader/abort";
-import { flush, type Packet, PacketKind, send } from "./batch";
+import { flush, PacketKind, send } from "./batch";
 import type { Failure } from "./bridge";
 import { decode, describe, stringify } from "./json";
 import type { Port } from "./port";
@@ -26,7 +26,10 @@ export async function serveTerm(port: Port, invocation: Invocation, id: number, 
     receive(_: never, failure: Failure) {
       refusal = failure;
     },
-    receivePacket: (packet) => queueMicrotask(() => signal.aborted || answer(packet)),
+    receivePacket({ number, text, data }) {
+      const args = data.length > 0 ? decode(realm, data)?.value : [];
+      queueMicrotask(() => signal.aborted || answer(number, text, args));
+    },
     fail() {},
     abandon() {},
   });
@@ -38,9 +41,8 @@ export async function serveTerm(port: Port, invocation: Invocation, id: number, 
     if (failure) throw port.error(failure);
   }
 
-  async function answer({ number, text: name, data }: Packet<Uint8Array>): Promise<void> {
+  async function answer(number: number, name: string, args: unknown): Promise<void> {
     try {
-      const args = data.length > 0 ? decode(realm, data)?.value : [];
       if (!Array.isArray(args)) throw port.client.error("DataError", "the arguments are not a JSON array");
       const method = methodOf(methods, name);
       if (!method) throw port.client.error("NotSupportedError", `the service has no method "${name}"`);

@@ -1,10 +1,11 @@
 // watch(), onEvent(), subscribe() and onLeader(). A listener can neither delay a job nor make it fail.
 
 import type { Subscription } from "../contract";
-import { flush, PacketKind } from "./batch";
+import { PacketKind } from "./batch";
 import { type Failure, JobUpdate } from "./bridge";
 import { decode } from "./json";
 import type { Port } from "./port";
+import { startInGo } from "./start";
 import { inTask } from "./tasks";
 
 export function subscribe(
@@ -52,7 +53,6 @@ export function subscribe(
     fail: (failure) => queueMicrotask(() => fail(failure)),
     abandon: stop,
   });
-  flush();
-  port.go.start(id, false, kind, key, {}, 0);
+  startInGo(port, id, { helper: kind, key, options: {} });
   return stop;
 }
