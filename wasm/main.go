@@ -57,7 +57,7 @@ func notify(idAndUpdate ...any) { jsx.Must(notifyFunc.Invoke(idAndUpdate...)) }
 
 // lent is assigned the bytes that notifyBytes passes. That makes the compiler put
 // them on the heap, where they never move, and not on a stack, which can.
-var lent []byte
+var lent []byte //nolint:unused // only assigned
 
 // notifyBytes is notify with bytes, or nil, ahead of the other details. The runtime
 // reads them from Go's memory before it returns.

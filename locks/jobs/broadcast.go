@@ -80,17 +80,29 @@ func (b *broadcaster) publish(e Event) {
 		m.format = eventMessage
 	}
 	m.fields(&c)
-	b.bus.Publish(c.Bytes)
+	if bus, ok := b.bus.(joiningBus); ok && isRoutine(e) {
+		bus.PublishJoinable(c.Bytes)
+	} else {
+		b.bus.Publish(c.Bytes)
+	}
+}
+
+// isRoutine picks the events that can come in floods, because no write to the Store goes
+// with them. No helper waits for one.
+func isRoutine(e Event) bool {
+	return e.Attempt == 0 && (e.Type == Skipped || e.Type == Started || e.Type == Completed)
 }
 
 func (b *broadcaster) receive(data []byte) {
 	if len(data) == 0 || data[0] != eventMessage && data[0] != hintMessage {
 		return
 	}
-	m, c := message{}, codec.Reader(data)
-	if m.fields(&c); c.Err == nil && m.from != b.id {
-		m.At = timeOf(m.at)
-		b.deliver(m.Event)
+	for c := codec.Reader(data); len(c.Bytes) > 0; { // the bus may have joined several
+		var m message
+		if m.fields(&c); c.Err == nil && m.from != b.id {
+			m.At = timeOf(m.at)
+			b.deliver(m.Event)
+		}
 	}
 }
 

@@ -10,3 +10,9 @@ type Bus interface {
 	// message marks the start or the end of a time in which messages are lost.
 	Subscribe(receive func(message []byte)) (stop func())
 }
+
+// A joiningBus is a Bus on which each message is costly, as jobstate's is.
+type joiningBus interface {
+	// PublishJoinable is like Publish, but may delay message briefly and append later ones to it.
+	PublishJoinable(message []byte)
+}

@@ -9,7 +9,8 @@ import (
 )
 
 // An Event tells what a job did in some tab. Events can be lost, so use them for display
-// and logging only.
+// and logging only. In a browser, when a tab emits hundreds a second, it broadcasts
+// Skipped and the events of IfFree in batches, which other tabs get a timer tick later.
 type Event struct {
 	Type EventType
 	Key  string

@@ -8,17 +8,25 @@ import (
 	"github.com/hack-pad/safejs"
 
 	"github.com/tabonce/tabonce/internal/browser/jsx"
+	"github.com/tabonce/tabonce/locks/internal/burst"
 	"github.com/tabonce/tabonce/locks/internal/subscribers"
 )
 
 // A bus is a jobs.Bus on a BroadcastChannel.
 type bus struct {
+	burst.Joiner
 	name        string
 	subscribers subscribers.List[func([]byte)]
 
 	mu            sync.Mutex
 	channel, post safejs.Value // undefined while closed
 	stopListening func()
+}
+
+func newBus(name string) *bus {
+	b := &bus{name: name}
+	b.Send = b.send
+	return b
 }
 
 // open reports false if there is no BroadcastChannel.
@@ -76,7 +84,7 @@ func (b *bus) deliver(message []byte) {
 	}
 }
 
-func (b *bus) Publish(message []byte) {
+func (b *bus) send(message []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if !b.post.IsUndefined() {

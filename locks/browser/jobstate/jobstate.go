@@ -49,7 +49,7 @@ func NewRunner(m *locks.Manager, opts Options) *jobs.Runner {
 func newRunner(m *locks.Manager, opts Options) *jobs.Runner {
 	name := "tabonce.jobs." + string(m.Kind())
 	cfg := jobs.Config{Store: newStore(name), Tab: opts.Tab}
-	channel := &bus{name: name}
+	channel := newBus(name)
 	if channel.open() {
 		cfg.Bus = channel
 	}

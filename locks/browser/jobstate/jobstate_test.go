@@ -4,6 +4,7 @@ package jobstate_test
 
 import (
 	"context"
+	"strconv"
 	"testing"
 	"time"
 
@@ -66,7 +67,27 @@ func TestTabsShareRecordsAndEventsOnlyWithinOneKindOfBackend(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, runner.Tab(), string(result.Value))
 	}
-	assert.Equal(t, native.Tab(), next(t, events).Tab, "the first news was of another back end")
+	assert.Equal(t, native.Tab(), next(t, events).Tab, "the first event was of another back end")
+}
+
+func TestAFloodOfEventsArrivesWholeAndInOrder(t *testing.T) {
+	const runs = 500
+	tab, prefix, events := tabOfKind(locks.Memory), unique(), make(chan jobs.Event, 2*runs)
+	defer tabOfKind(locks.Memory).OnEvent(func(e jobs.Event) {
+		if e.Tab == tab.Tab() {
+			events <- e
+		}
+	})()
+	for i := range runs {
+		_, err := tab.IfFree(t.Context(), prefix+strconv.Itoa(i), jobs.Options{}, func(context.Context, locks.Lock) error { return nil })
+		require.NoError(t, err)
+	}
+	for i := range runs {
+		for _, kind := range []jobs.EventType{jobs.Started, jobs.Completed} {
+			e := next(t, events)
+			require.Equal(t, []any{prefix + strconv.Itoa(i), kind}, []any{e.Key, e.Type})
+		}
+	}
 }
 
 func TestJobsAndWatchWorkWithoutBroadcastChannel(t *testing.T) {

@@ -32,6 +32,7 @@ func watchPage(set func(jobs.PageState), channel *bus) {
 	// This watcher runs after the one above, so leaders have announced their resignation
 	// before the bus closes.
 	page.Watch(func(_, to page.State) {
+		channel.Flush() // timers are about to slow down or stop
 		if to >= page.Leaving {
 			channel.close()
 		} else {

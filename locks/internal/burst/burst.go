@@ -1,0 +1,70 @@
+// Package burst joins messages that come in a flood. A broadcast costs a browser more
+// than a short job does, and wakes every other tab.
+package burst
+
+import (
+	"sync"
+	"time"
+)
+
+const (
+	// Up to maxSingle messages in each window are sent at once, so that only a flood is delayed.
+	maxSingle = 32
+	window    = 100 * time.Millisecond
+
+	maxDelay = 10 * time.Millisecond
+	maxSize  = 16 << 10
+)
+
+// A Joiner sends messages in order. It is safe for concurrent use.
+type Joiner struct {
+	// Send must neither block nor use the Joiner.
+	Send func(message []byte)
+
+	mu          sync.Mutex
+	windowStart time.Time
+	count       int
+	held        []byte
+}
+
+// Publish sends message at once and by itself, after any that are held.
+func (j *Joiner) Publish(message []byte) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.sendHeld()
+	j.Send(message)
+}
+
+// PublishJoinable is like Publish, but in a flood it holds message for a moment, and
+// appends those that follow to it.
+func (j *Joiner) PublishJoinable(message []byte) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.held == nil {
+		if now := time.Now(); now.Sub(j.windowStart) >= window {
+			j.windowStart, j.count = now, 0
+		}
+		if j.count++; j.count <= maxSingle {
+			j.Send(message)
+			return
+		}
+		time.AfterFunc(maxDelay, j.Flush)
+	}
+	if j.held = append(j.held, message...); len(j.held) >= maxSize {
+		j.sendHeld()
+	}
+}
+
+// Flush sends what is held.
+func (j *Joiner) Flush() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.sendHeld()
+}
+
+func (j *Joiner) sendHeld() {
+	if j.held != nil {
+		j.Send(j.held)
+		j.held = nil
+	}
+}
