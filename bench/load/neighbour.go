@@ -29,9 +29,14 @@ const (
 )
 
 // timeNeighbour times one user's cycle, alone and while another user's tabs hold
-// many locks and query them without a pause.
+// many locks and query them without a pause. With those tabs on another arbiter, it
+// shows how much of the delay comes from sharing the machine.
 func timeNeighbour(ctx context.Context, r *rig) (series, error) {
 	arbiter, err := r.startArbiter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	other, err := r.startArbiter(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -54,24 +59,26 @@ func timeNeighbour(ctx context.Context, r *rig) (series, error) {
 		if err := measure("alone"); err != nil {
 			return nil, err
 		}
-		stop, err := startNoise(ctx, arbiter)
-		if err != nil {
-			return nil, err
+		for name, noisy := range map[string]server{"beside": arbiter, "apart": other} {
+			stop, err := startNoise(ctx, noisy)
+			if err != nil {
+				return nil, err
+			}
+			err = measure(name)
+			queries, stopErr := stop()
+			if err = errors.Join(err, stopErr); err != nil {
+				return nil, err
+			}
+			figures.add(name+" queries", queries)
 		}
-		err = measure("beside")
-		queries, stopErr := stop()
-		if err = errors.Join(err, stopErr); err != nil {
-			return nil, err
-		}
-		figures.add("queries", queries)
 	}
 	return figures, nil
 }
 
-// startNoise runs makeNoise in a process of its own, so that its garbage collection
-// does not pause the client that is timed. stop returns its queries for each second.
+// startNoise runs makeNoise in a process of its own, at the lowest priority, since
+// a real neighbour's tabs would run on another machine. stop returns its queries for each second.
 func startNoise(ctx context.Context, arbiter server) (stop func() (float64, error), err error) {
-	cmd := exec.CommandContext(ctx, os.Args[0], "-noise", arbiter.address)
+	cmd := exec.CommandContext(ctx, "nice", "-n", "19", os.Args[0], "-noise", arbiter.address)
 	cmd.Stderr = os.Stderr
 	stdin, err := cmd.StdinPipe()
 	if err != nil {

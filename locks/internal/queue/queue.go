@@ -3,11 +3,7 @@
 // constant time for each request that it grants or displaces.
 package queue
 
-import (
-	"cmp"
-	"container/list"
-	"slices"
-)
+import "container/list"
 
 // A Request is a holder or a waiter of one name. Owner is the caller's to use.
 type Request[T any] struct {
@@ -17,7 +13,8 @@ type Request[T any] struct {
 
 	element *list.Element // nil when not in a queue
 	held    bool
-	arrival uint64
+
+	older, newer *Request[T] // its neighbours in the table, in order of arrival
 }
 
 // Held reports whether r holds its lock.
@@ -34,8 +31,8 @@ func (r *Request[T]) Ahead() *Request[T] {
 
 // A Table holds the queues of one scope. The zero value is empty and ready.
 type Table[T any] struct {
-	queues   map[string]*queue[T]
-	arrivals uint64
+	queues         map[string]*queue[T]
+	oldest, newest *Request[T]
 }
 
 // A queue lists the requests for one name, holders first. It is never empty.
@@ -77,7 +74,7 @@ func (t *Table[T]) Steal(r *Request[T]) (displaced []*Request[T]) {
 	q := t.queueFor(r)
 	for q.Front() != q.firstWaiter {
 		holder := q.at(q.Front())
-		q.remove(holder)
+		t.remove(q, holder)
 		displaced = append(displaced, holder)
 	}
 	r.element, r.held = q.PushFront(r), true
@@ -105,7 +102,7 @@ func (t *Table[T]) Remove(r *Request[T]) (granted []*Request[T]) {
 		return nil
 	}
 	q := t.queues[r.Name]
-	q.remove(r)
+	t.remove(q, r)
 	if q.Len() == 0 {
 		delete(t.queues, r.Name)
 	}
@@ -123,25 +120,25 @@ func (t *Table[T]) Remove(r *Request[T]) (granted []*Request[T]) {
 // Snapshot returns the holders and the waiters, each in order of arrival.
 // Hold for the first and then Enqueue for the second rebuilds the table.
 func (t *Table[T]) Snapshot() (held, pending []*Request[T]) {
-	for _, q := range t.queues {
-		for e := q.Front(); e != nil; e = e.Next() {
-			if r := q.at(e); r.held {
-				held = append(held, r)
-			} else {
-				pending = append(pending, r)
-			}
+	held = make([]*Request[T], 0, len(t.queues))
+	for r := t.oldest; r != nil; r = r.newer {
+		if r.held {
+			held = append(held, r)
+		} else {
+			pending = append(pending, r)
 		}
 	}
-	byArrival := func(a, b *Request[T]) int { return cmp.Compare(a.arrival, b.arrival) }
-	slices.SortFunc(held, byArrival)
-	slices.SortFunc(pending, byArrival)
 	return held, pending
 }
 
-// queueFor numbers r in order of arrival, and returns the queue for its name.
+// queueFor makes r the newest request, and returns the queue for its name.
 func (t *Table[T]) queueFor(r *Request[T]) *queue[T] {
-	t.arrivals++
-	r.arrival = t.arrivals
+	if t.newest != nil {
+		t.newest.newer = r
+	} else {
+		t.oldest = r
+	}
+	r.older, t.newest = t.newest, r
 	if t.queues == nil {
 		t.queues = map[string]*queue[T]{}
 	}
@@ -151,7 +148,18 @@ func (t *Table[T]) queueFor(r *Request[T]) *queue[T] {
 	return t.queues[r.Name]
 }
 
-func (q *queue[T]) remove(r *Request[T]) {
+func (t *Table[T]) remove(q *queue[T], r *Request[T]) {
+	if r.older != nil {
+		r.older.newer = r.newer
+	} else {
+		t.oldest = r.newer
+	}
+	if r.newer != nil {
+		r.newer.older = r.older
+	} else {
+		t.newest = r.older
+	}
+	r.older, r.newer = nil, nil
 	if q.firstWaiter == r.element {
 		q.firstWaiter = r.element.Next()
 	}

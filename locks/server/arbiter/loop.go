@@ -12,6 +12,10 @@ const (
 	// largeScopeBytes is the size, about 200 requests or tabs, from which a scope gets
 	// a goroutine of its own. Its queries and snapshots would hold up the others.
 	largeScopeBytes = 16 << 10
+	// queryPause is how long a large scope waits after answering slow queries, as a
+	// multiple of the time that they took. Otherwise one user could keep a processor
+	// and the garbage collector busy, and so delay everyone.
+	queryPause = 4
 )
 
 // loop decides all small scopes together. The tasks that arrive during one update
@@ -111,6 +115,9 @@ func (a *Arbiter) commitSeparately(ctx context.Context, s *scope) {
 			a.commit(ctx, []*scope{s})
 		}
 		<-a.largeSlots
+		if s.queryTime > time.Millisecond && !s.mustSync {
+			time.Sleep(queryPause * s.queryTime)
+		}
 		if !s.mustSync {
 			a.inbox.giveBack(s)
 		} else if a.unsynced.put(s) {

@@ -3,6 +3,8 @@ package arbiter
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/internal/wire"
@@ -115,7 +117,10 @@ func (s *scope) query(c *conn, id uint64) {
 		s.stage(c, &wire.Message{Type: wire.Ended, ID: id, Code: wire.Limit, Reason: fmt.Sprintf("a scope may have %d bytes of snapshots unread", most)})
 		return
 	}
+	began := time.Now()
+	c.staged = slices.Grow(c.staged, s.bytes) // growing it bit by bit would leave several times as much garbage
 	s.stage(c, &wire.Message{Type: wire.Snapshot, ID: id, Entries: s.entries()})
+	s.queryTime += time.Since(began)
 }
 
 func (s *scope) entries() []wire.Entry {

@@ -26,8 +26,9 @@ type scope struct {
 	busy   bool   // it is in a batch
 	queued []task // for its next batch
 
-	separate bool // it is being decided on a goroutine of its own
-	redo     bool // its batch was put off, to be decided on a goroutine of its own
+	separate  bool          // it is being decided on a goroutine of its own
+	queryTime time.Duration // spent on queries in its last batch
+	redo      bool          // its batch was put off, to be decided on a goroutine of its own
 	batch
 }
 
@@ -67,6 +68,7 @@ func (s *scope) large() bool { return s.size() > largeScopeBytes }
 // decide runs the batch's tasks on the latest state, and returns what to store. store
 // is the store's identity, and is set whenever the scope is not in the cache.
 func (s *scope) decide(store string, now time.Time, tail Tail) (Write, bool) {
+	s.queryTime = 0
 	lostTrack := tail.Whole && s.seq != 0
 	if tail.Whole {
 		// The tabs may have missed grants since the cursor. Resuming repeats them.
