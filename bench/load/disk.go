@@ -7,11 +7,13 @@ import (
 	"os"
 )
 
-// slowDisk goes before a command, and makes each of its syncs take 5 ms longer. With
-// -D the command keeps its process id, and with --seccomp-bpf no other call is slowed.
-var slowDisk = []string{
-	"strace", "-D", "-f", "--seccomp-bpf", "-o", os.DevNull,
-	"-e", "trace=fsync,fdatasync", "-e", "inject=fsync,fdatasync:delay_exit=5000",
+// delaySyncs goes before a command, and makes each of its syncs take longer. With -D
+// the command keeps its process id, and with --seccomp-bpf no other call is stopped.
+func delaySyncs(delay string) []string {
+	return []string{
+		"strace", "-D", "-f", "--seccomp-bpf", "-o", os.DevNull,
+		"-e", "trace=fsync,fdatasync", "-e", "inject=fsync,fdatasync:delay_exit=" + delay,
+	}
 }
 
 var diskLoads = []load{
@@ -23,11 +25,12 @@ var diskLoads = []load{
 // compareDisks measures clients with lifelines on this machine's disk and on a slow
 // one, and on the slow one also timed leases and etcd.
 func compareDisks(ctx context.Context, r *rig) (series, error) {
+	r.wrapper = delaySyncs("1us") // so that both arbiters pay for being traced
 	fast, err := r.startArbiter(ctx)
 	if err != nil {
 		return nil, err
 	}
-	r.wrapper = slowDisk
+	r.wrapper = delaySyncs("5ms")
 	slow, err := r.startArbiter(ctx)
 	if err != nil {
 		return nil, err

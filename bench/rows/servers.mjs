@@ -57,13 +57,19 @@ export async function crowd() {
 /** @returns {Promise<Row[]>} */
 export async function neighbour() {
   const figures = await measure("neighbour");
-  return ["median", "p90"].map((which) => ({
-    what: `a cycle, ${which}`,
+  /** @type {(where: string, which: string, what: string) => Row} */
+  const row = (where, which, what) => ({
+    what: `a cycle, ${which}${what}`,
     unit: "ms",
-    ours: figures[`beside ${which}`],
+    ours: figures[`${where} ${which}`],
     peer: ["alone", figures[`alone ${which}`]],
-    cost: 3,
-  }));
+  });
+  return [
+    { ...row("beside", "median", ""), cost: 3 },
+    { ...row("beside", "p90", ""), cost: 3 },
+    row("apart", "p90", ", floor: that user on another arbiter"),
+    { what: "that user's queries", unit: "/s", ours: figures["beside queries"] },
+  ];
 }
 
 /** @returns {Promise<Row[]>} */

@@ -21,28 +21,18 @@ const (
 // loop decides all small scopes together. The tasks that arrive during one update
 // of the store share the next one, which gives group commit.
 //
-// Two goroutines run it, one at a time. When one goes to wait for the disk the other
-// takes over, so that a sync neither delays other scopes nor waits for a goroutine to wake.
+// Two goroutines run it, and take turns to decide. One that has grants to sync waits
+// for the disk itself, while the other goes on with the scopes that have none.
 func (a *Arbiter) loop(ctx context.Context) {
-	for ctx.Err() == nil {
-		a.deciding <- struct{}{}
-		mustSync := a.decideUntilSync(ctx)
-		if <-a.deciding; mustSync {
-			a.syncAll()
-		}
-	}
-}
-
-// decideUntilSync returns true when its caller must call syncAll, and false when ctx ends.
-func (a *Arbiter) decideUntilSync(ctx context.Context) (mustSync bool) {
 	var tasks []task
-	for !mustSync {
+	for {
 		select {
 		case <-ctx.Done():
-			return false
+			return
 		case <-a.inbox.ready:
 		}
-		var missed bool
+		a.deciding <- struct{}{}
+		var missed, mustSync bool
 		if tasks, missed = a.inbox.take(tasks); missed {
 			for id := range a.scopes {
 				tasks = append(tasks, task{scope: id})
@@ -51,8 +41,10 @@ func (a *Arbiter) decideUntilSync(ctx context.Context) (mustSync bool) {
 		for batch := range slices.Chunk(tasks, maxBatch) {
 			mustSync = a.unsynced.put(a.dispatch(ctx, batch)...) || mustSync
 		}
+		if <-a.deciding; mustSync {
+			a.syncAll()
+		}
 	}
-	return true
 }
 
 // dispatch decides tasks, and returns the scopes that must be synced before they are finished.

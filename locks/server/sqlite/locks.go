@@ -74,7 +74,7 @@ func openLocks(path, boot string) (*Locks, error) {
 }
 
 func (s *Locks) start(ctx context.Context) (err error) {
-	if _, err := s.conn.db.ExecContext(ctx, `PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 16000`); err != nil {
+	if _, err := s.conn.db.ExecContext(ctx, `PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 4000`); err != nil {
 		return err
 	}
 	if err := migrate(ctx, s.conn.db, "locks", locksFormat1, locksFormat2); err != nil {
