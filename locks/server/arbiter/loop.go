@@ -2,6 +2,7 @@ package arbiter
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"time"
 )
@@ -32,6 +33,7 @@ func (a *Arbiter) loop(ctx context.Context) {
 		case <-a.inbox.ready:
 		}
 		a.deciding <- struct{}{}
+		runtime.Gosched() // lets connections with a frame to read join this batch
 		var missed, mustSync bool
 		if tasks, missed = a.inbox.take(tasks); missed {
 			for id := range a.scopes {
