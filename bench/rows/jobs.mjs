@@ -53,4 +53,39 @@ export const go = compare("Go", "by hand, bytes", [
   { pattern: "request", floor: true },
   { pattern: "once, done", size: "100 B", floor: true },
 ]);
-export const javascript = compare("JavaScript", "by hand, JSON", helpers);
+
+/** The helpers that write nothing to disk, so that the library's own time shows most. */
+const quick = /** @type {Pattern[]} */ (["ifFree", "once, done", "refresh, fresh"]);
+
+/** The first 30 ms of use after the library has loaded, before the browser has optimised it. */
+const inFreshTabs = staged(async (stage) => {
+  /** @type {Record<string, Author>} */
+  const authors = { ours: "JavaScript", theirs: "by hand, JSON" };
+  /** @type {Row[]} */
+  const rows = [];
+  for (const pattern of quick) {
+    const times = await interleave(authors, { rounds: 7, warmUp: false }, async (author) => {
+      const tab = await stage.open({ contender: "native" });
+      await tab.call("write", author);
+      const time = await tab.call("timeJob", pattern, sizes["100 B"], 30);
+      await tab.page.close();
+      return time;
+    });
+    rows.push({
+      what: `${pattern}, fresh tab`,
+      unit: "ms",
+      ours: times.ours,
+      peer: ["by hand", times.theirs],
+      cost: 2,
+    });
+  }
+  return rows;
+});
+
+const inWarmTabs = compare(
+  "JavaScript",
+  "by hand, JSON",
+  helpers.map((trial) => (quick.includes(trial.pattern) && trial.size !== "1 MB" ? { ...trial, cost: 2 } : trial)),
+);
+
+export const javascript = async () => [...(await inWarmTabs()), ...(await inFreshTabs())];
