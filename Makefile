@@ -48,7 +48,7 @@ test-web: build $(CADDY) $(NODE_MODULES) need-chromium need-firefox need-webkit 
 	$(NODE_TEST) --test-concurrency=2 --test-timeout=400000 $(ARGS) $(or $(FILES),web/test/*.test.mjs)
 
 # The suites of the JavaScript API again, on the small build, and those for it alone.
-SMALL_SUITES = conformance exceptions helpers lifecycle loader loading local programs sharing storage small/overlay small/resources
+SMALL_SUITES = conformance exceptions helpers lifecycle lifecycle-engines loader loading local programs sharing storage small/overlay small/resources
 test-small:
 	$(MAKE) test-web SMALL=1 BIN=$(BIN)/small FILES="$(or $(FILES),$(SMALL_SUITES:%=web/test/%.test.mjs))"
 
@@ -74,7 +74,7 @@ fuzz:
 picture: build $(NODE_MODULES) need-chromium
 	node demo/page/picture.mjs
 
-soak: assets $(CADDY) $(NODE_MODULES) need-chromium
+soak: assets $(CADDY) $(NODE_MODULES) need-chromium need-firefox need-webkit
 	node bench/soak/soak.mjs $(ARGS)
 
 # The tables are of the small build, and one sets it beside the other.

@@ -104,6 +104,12 @@ func (*localProfile) IsWorker() bool { return page.Now() == page.None }
 func (*localProfile) Watch(id string, done func()) { idb.Remove(watchName(id), func() { go done() }) }
 
 func (p *localProfile) Sync(w local.Write, done func(local.Tail, error)) {
+	// WebKit never closes the connection of a page that is unloaded during a commit,
+	// and the log could then not be deleted. Closing the lifeline releases the locks.
+	if page.Now() == page.Left {
+		go done(local.Tail{}, errPageLeft)
+		return
+	}
 	p.log.Sync(w, func(tail local.Tail, err error) { go done(tail, storageError("the locks could not be stored", err)) })
 }
 

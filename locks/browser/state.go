@@ -3,10 +3,9 @@
 package browser
 
 import (
-	"slices"
-
 	"github.com/tabonce/tabonce/locks"
 	"github.com/tabonce/tabonce/locks/internal/serial"
+	"github.com/tabonce/tabonce/locks/internal/subscribers"
 	"github.com/tabonce/tabonce/locks/remote"
 )
 
@@ -26,27 +25,23 @@ func WatchState(m *locks.Manager, fn func(remote.State)) (stop func()) {
 type stateWatchers struct {
 	mu       serial.Mutex
 	state    remote.State
-	watchers []*func(remote.State)
+	watchers subscribers.List[func(remote.State)]
 }
 
-func (f *stateWatchers) set(state remote.State) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.state = state
-	for _, fn := range f.watchers {
-		f.mu.Later(func() { (*fn)(state) })
+func (w *stateWatchers) set(state remote.State) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.state = state
+	for _, fn := range w.watchers.All() {
+		w.mu.Later(func() { (*fn)(state) })
 	}
 }
 
-func (f *stateWatchers) watch(fn func(remote.State)) (stop func()) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.watchers = append(f.watchers, &fn)
-	state := f.state
-	f.mu.Later(func() { fn(state) })
-	return func() {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.watchers = slices.DeleteFunc(f.watchers, func(w *func(remote.State)) bool { return w == &fn })
-	}
+func (w *stateWatchers) watch(fn func(remote.State)) (stop func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	remove := w.watchers.Add(fn)
+	state := w.state
+	w.mu.Later(func() { fn(state) })
+	return func() { remove() }
 }

@@ -14,7 +14,7 @@ import {
   profileOf,
   serve,
 } from "./faults/index.mjs";
-import { engines, launchChromium, launchFirefox, sleep } from "./harness/index.mjs";
+import { concurrencyIn, engines, launchChromium, launchFirefox, sleep } from "./harness/index.mjs";
 
 let brief, endless;
 before(async () => {
@@ -87,40 +87,41 @@ function testTheCache(backEnd, open) {
 }
 
 for (const [engine, launch] of Object.entries(engines)) {
-  // Firefox's driver cannot open a tab while another test closes the one in front.
-  describe(`in ${engine}`, { concurrency: engine === "firefox" ? 1 : 2 }, () => {
+  describe(`in ${engine}`, { concurrency: concurrencyIn(engine) }, () => {
     let browser;
     before(async () => {
       browser = await launch();
     });
     after(() => browser?.close());
 
-    test("a holder that is blocked for three leases keeps its lock", async (t) => {
-      const [holder, waiter] = await (await openProfile(t, browser, brief)).holderAndWaiter();
-      await holder.act("block", 3 * LEASE);
-      await holder.until("unblocked");
-      await sleep(LEASE);
-      await assertKeptUntilReleased(holder, waiter);
-    });
+    for (const backEnd of ["server", "local"]) {
+      test(`on ${backEnd} locks, a holder that is blocked for three leases keeps its lock`, async (t) => {
+        const [holder, waiter] = await (await openProfile(t, browser, brief, backEnd)).holderAndWaiter();
+        await holder.act("block", 3 * LEASE);
+        await holder.until("unblocked");
+        await sleep(LEASE);
+        await assertKeptUntilReleased(holder, waiter);
+      });
 
-    test("the polyfill's waiter runs when the holder navigates away", async (t) => {
-      const [holder, waiter] = await (await openProfile(t, browser, endless)).holderAndWaiter();
-      await leave(holder);
-      await waiter.until("granted");
-    });
+      test(`on ${backEnd} locks, the polyfill's waiter runs when the holder navigates away`, async (t) => {
+        const [holder, waiter] = await (await openProfile(t, browser, endless, backEnd)).holderAndWaiter();
+        await leave(holder);
+        await waiter.until("granted");
+      });
 
-    test("a shared worker keeps its lock until its last tab is closed", async (t) => {
-      const profile = await openProfile(t, browser, endless);
-      const [first, waiter] = await profile.holderAndWaiter(["inSharedWorker", "hold"]);
-      const last = await profile.open();
-      await last.act("inSharedWorker", "greet");
-      await last.until("greeted");
-      await close(first);
-      await sleep(LEASE);
-      assert.deepEqual(await waiter.history(), []);
-      await close(last);
-      await waiter.until("granted");
-    });
+      test(`on ${backEnd} locks, a shared worker keeps its lock until its last tab is closed`, async (t) => {
+        const profile = await openProfile(t, browser, endless, backEnd);
+        const [first, waiter] = await profile.holderAndWaiter(["inSharedWorker", "hold"]);
+        const last = await profile.open();
+        await last.act("inSharedWorker", "greet");
+        await last.until("greeted");
+        await close(first);
+        await sleep(LEASE);
+        assert.deepEqual(await waiter.history(), []);
+        await close(last);
+        await waiter.until("granted");
+      });
+    }
 
     // A plain native hold runs none of our code, so one engine is enough to show what is right.
     for (const backEnd of engine === "chromium" ? BACK_ENDS : ["server", "local"]) {

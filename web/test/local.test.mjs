@@ -2,7 +2,14 @@
 
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
-import { assertKeptUntilReleased, deleteDatabases, leaveForTheCache, openProfile, serve } from "./faults/index.mjs";
+import {
+  assertKeptUntilReleased,
+  contend,
+  deleteDatabases,
+  leaveForTheCache,
+  openProfile,
+  serve,
+} from "./faults/index.mjs";
 import { engines, openTab, startSite, waitFor } from "./harness/index.mjs";
 
 let server;
@@ -36,7 +43,9 @@ describe("the local fallback", { concurrency: 3 }, () => {
         await Promise.all(tabs.map(deleteDatabases));
         await waiter.untilWaiting();
       }
-      assert.equal(await (await profile.open()).tryLock("lock"), false);
+      const late = await profile.open();
+      await late.connected();
+      assert.equal(await late.tryLock("lock"), false);
       await assertKeptUntilReleased(holder, waiter);
     });
   }
@@ -45,6 +54,18 @@ describe("the local fallback", { concurrency: 3 }, () => {
     const [holder, waiter] = await (await open(t, "webkit")).holderAndWaiter(["inWorker", "hold"]);
     await leaveForTheCache(holder);
     await waiter.until("granted");
+  });
+
+  test("in WebKit, a page that releases a lock as it is reloaded blocks no later deletion", async (t) => {
+    const profile = await open(t, "webkit");
+    const [leaver, other] = [await profile.open(), await profile.open()];
+    await leaver.page.evaluate(() => addEventListener("pagehide", actions.release));
+    await contend(leaver, other);
+    await leaver.page.reload();
+    await other.until("granted");
+    assert.ok((await deleteDatabases(other)) > 0);
+    await other.act("release");
+    await other.until("released");
   });
 
   test("databases can be deleted one at a time while a tab waits", async (t) => {

@@ -111,7 +111,9 @@ describe("scopes", () => {
     const session = await holder.page.createCDPSession();
     await session.send("Storage.clearDataForOrigin", { origin: server.insecure, storageTypes: "indexeddb" });
     await Promise.all([holder.until("rejected"), waiter.until("granted")]);
-    assert.equal(await (await profile.open()).tryLock("lock"), false);
+    const late = await profile.open();
+    await late.connected();
+    assert.equal(await late.tryLock("lock"), false);
   });
 });
 

@@ -204,7 +204,9 @@ for (const [engine, launch] of Object.entries(engines)) {
       assert.ok(Math.max(...(await Promise.all(tabs.map(deleteDatabases)))) > 0);
       await waiter.connected();
     }
-    assert.equal(await (await profile.open()).tryLock("lock"), false);
+    const late = await profile.open();
+    await late.connected();
+    assert.equal(await late.tryLock("lock"), false);
     holder.proxy.heal();
     await assertKeptUntilReleased(holder, waiter);
   });
