@@ -24,8 +24,8 @@ var (
 
 // native is the locks.Backend on navigator.locks.
 type native struct {
-	manager safejs.Value
-	pool    *requestPool
+	manager   safejs.Value
+	requester *requester
 
 	mu        serial.Mutex
 	tickets   tickets.Table[*nativeTicket] // those that wait or hold, by order of asking
@@ -36,7 +36,7 @@ type native struct {
 
 func newNative() *native {
 	n := &native{manager: jsx.Global("navigator", "locks"), tickets: tickets.Table[*nativeTicket]{}}
-	n.pool = newRequestPool(n.manager, &n.mu)
+	n.requester = newRequester(n.manager, &n.mu)
 	return n
 }
 
@@ -49,7 +49,7 @@ func (n *native) Enqueue(ask locks.Ask, notify func(locks.Event)) locks.Ticket {
 	t := &nativeTicket{native: n, id: n.lastID, ask: ask, notify: notify}
 	n.tickets[t.id] = t
 	if !n.suspended {
-		t.request = n.pool.start(t)
+		t.request = n.requester.start(t)
 	}
 	if !n.querying {
 		n.querying = true
@@ -125,7 +125,7 @@ func (n *native) resume() {
 	n.suspended = false
 	for _, t := range n.tickets.InOrder() {
 		if t.request == nil {
-			t.request = n.pool.start(t)
+			t.request = n.requester.start(t)
 		}
 	}
 }
