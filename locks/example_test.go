@@ -13,12 +13,10 @@ import (
 func ExampleManager_Request() {
 	manager := lockstest.NewMemory().Tab() // in a page: browser.Open
 
-	// #region request
 	err := manager.Request(context.Background(), "sync", locks.Options{}, func(_ context.Context, lock locks.Lock) error {
 		fmt.Println("holding", lock.Name, "in", lock.Mode, "mode")
 		return nil
 	})
-	// #endregion
 	if err != nil {
 		log.Fatal(err)
 	}

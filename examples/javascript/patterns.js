@@ -1,4 +1,4 @@
-// The samples of docs/javascript.md, which web/test/samples.test.mjs runs.
+// The samples of the manual, which web/test/samples.test.mjs runs.
 
 /** @param {() => void} write */
 export async function plainLock(write) {

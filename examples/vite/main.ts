@@ -1,4 +1,3 @@
-// #region once
 import { once } from "tabonce";
 
 const { value } = await once("first-report", async ({ signal, idempotencyKey }): Promise<string> => {
@@ -7,5 +6,4 @@ const { value } = await once("first-report", async ({ signal, idempotencyKey }):
   if (!response.ok) throw new Error(`The server answered ${response.status}.`);
   return response.text();
 });
-// #endregion
 document.querySelector("output")?.append(value);

@@ -16,11 +16,9 @@ func newRunner() *jobs.Runner {
 }
 
 func ExampleNew() {
-	// #region memory
 	browser := lockstest.NewMemory()
 	shared := jobs.Config{Store: &jobs.MemoryStore{}, Bus: &jobs.MemoryBus{}}
 	tabs := []*jobs.Runner{jobs.New(browser.Tab(), shared), jobs.New(browser.Tab(), shared)}
-	// #endregion
 
 	for _, tab := range tabs {
 		result, err := tab.Once(context.Background(), "welcome", jobs.OnceOptions{}, gives("hello"))
@@ -35,10 +33,8 @@ func ExampleRunner_IfFree() {
 	ctx, runner := context.Background(), newRunner()
 	cleanUp := func(context.Context) error { return nil }
 
-	// #region iffree
 	ran, err := runner.IfFree(ctx, "cleanup", jobs.Options{RunTimeout: time.Minute},
 		func(ctx context.Context, _ locks.Lock) error { return cleanUp(ctx) })
-	// #endregion
 	fmt.Println(ran, err)
 	// Output: true <nil>
 }
@@ -69,10 +65,8 @@ func ExampleRunner_Refresh() {
 	fetchPrices := func(context.Context) ([]byte, error) { return []byte("tea 3"), nil }
 
 	for range 2 {
-		// #region refresh
 		prices, err := runner.Refresh(ctx, "prices", jobs.RefreshOptions{MaxAge: 5 * time.Minute},
 			func(ctx context.Context, _ jobs.Attempt) ([]byte, error) { return fetchPrices(ctx) })
-		// #endregion
 		fmt.Println(prices.Ran, string(prices.Value), err)
 	}
 	// Output:
@@ -87,10 +81,8 @@ func ExampleRunner_Lead() {
 		return nil
 	}
 
-	// #region lead
 	err := runner.Lead(ctx, "stream", jobs.Options{},
 		func(ctx context.Context, _ locks.Lock) error { return streamUntilDone(ctx) })
-	// #endregion
 	fmt.Println(err)
 	// Output:
 	// only this tab is connected
@@ -106,13 +98,11 @@ func ExampleRunner_Poll() {
 		stop()
 	}
 
-	// #region poll
 	go func() {
 		failures <- runner.Poll(ctx, "orders", jobs.PollOptions{Every: 10 * time.Second},
 			func(ctx context.Context, _ jobs.Attempt) ([]byte, error) { return fetchOrders(ctx) })
 	}()
 	err := runner.Watch(ctx, "orders", func(orders []byte, _ time.Time) { show(orders) })
-	// #endregion
 	fmt.Println(err, "and", <-failures)
 	// Output:
 	// 3 orders

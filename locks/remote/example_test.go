@@ -18,13 +18,11 @@ func ExampleNew() {
 	url, stop := startArbiter()
 	defer stop()
 
-	// #region client
 	client := remote.New(remote.Config{
 		Transport: remote.WebSocket{URL: url, Scope: "a secret that the workers share"},
 	})
 	defer client.Close()
 	manager := locks.New(client)
-	// #endregion
 
 	err := manager.Request(context.Background(), "import", locks.Options{}, func(_ context.Context, lock locks.Lock) error {
 		fmt.Println("has a fencing token:", lock.Token > 0)

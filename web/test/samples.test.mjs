@@ -1,4 +1,4 @@
-// Runs the samples of docs/javascript.md.
+// Runs the samples of the manual.
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";

@@ -22,7 +22,6 @@ func main() {
 }
 
 func lead(ctx context.Context) error {
-	// #region lead
 	manager, err := browser.Open(browser.Options{AcrossDevices: true})
 	if err != nil {
 		return err
@@ -37,7 +36,6 @@ func lead(ctx context.Context) error {
 		show("following")
 		return context.Cause(ctx)
 	})
-	// #endregion
 }
 
 func putStatus(ctx context.Context, token uint64) error {

@@ -14,13 +14,11 @@ import (
 )
 
 func ExampleNewRunner() {
-	// #region runner
 	manager, err := browser.Open(browser.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}
 	runner := jobstate.NewRunner(manager, jobstate.Options{})
-	// #endregion
 
 	result, err := runner.Once(context.Background(), "welcome", jobs.OnceOptions{}, func(context.Context, jobs.Attempt) ([]byte, error) {
 		return []byte("hello"), nil

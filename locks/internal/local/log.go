@@ -10,7 +10,7 @@ import (
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
 
-// entryVersion is the version of the log's format, described in docs/formats.md.
+// entryVersion is the version of the log's format, described in the package comment.
 const entryVersion = 1
 
 // requestOverhead is about what a request adds to a snapshot, beyond its strings.

@@ -18,10 +18,8 @@ type Price struct{ Cents int }
 
 func ExampleRefresh() {
 	ctx, runner := context.Background(), newRunner()
-	// #region refresh
 	price, err := typed.Refresh(ctx, runner, "price", jobs.RefreshOptions{MaxAge: time.Minute},
 		func(context.Context, typed.Attempt[Price]) (Price, error) { return Price{Cents: 250}, nil })
-	// #endregion
 	fmt.Println(price.Value.Cents, err)
 	// Output: 250 <nil>
 }
@@ -30,7 +28,6 @@ func ExampleCall() {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	runner, stopped := newRunner(), make(chan error, 1)
-	// #region service
 	go func() {
 		stopped <- runner.Serve(ctx, "maths", jobs.Options{}, func(_ context.Context, term *jobs.Term) error {
 			term.Handle(jobs.Methods{
@@ -40,7 +37,6 @@ func ExampleCall() {
 		})
 	}()
 	sum, err := typed.Call[int](ctx, runner, "maths", "add", jobs.CallOptions{}, 2, 3)
-	// #endregion
 	fmt.Println(sum, err)
 	// Output: 5 <nil>
 }

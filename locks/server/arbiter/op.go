@@ -7,7 +7,7 @@ import (
 	"github.com/tabonce/tabonce/locks/internal/wire"
 )
 
-// entryVersion is the version of the log's format, described in docs/formats.md.
+// entryVersion is the version of the log's format, described in the package comment.
 const entryVersion = 3
 
 // A header starts each entry, and ops fill the rest.

@@ -8,7 +8,7 @@ import (
 	"github.com/tabonce/tabonce/locks/internal/codec"
 )
 
-// recordVersion is the version of the format described in docs/formats.md.
+// recordVersion is the version of the format described in the package comment.
 const recordVersion = 2
 
 // A record has a response, or else the claim of the request that is to give one.
