@@ -78,7 +78,7 @@ soak: assets $(CADDY) $(NODE_MODULES) need-chromium need-firefox need-webkit
 	node bench/soak/soak.mjs $(ARGS)
 
 # The tables are of the small build, and one sets it beside the other.
-bench: $(NODE_MODULES) need-chromium need-firefox need-etcd need-postgres
+bench: $(NODE_MODULES) need-chromium need-firefox need-etcd need-postgres need-strace
 	$(MAKE) build SMALL= BIN=$(BIN)/standard QUICK=1
 	$(MAKE) build SMALL=1 BIN=$(BIN)/small
 	go build -C bench/load -o $(abspath $(BIN))/small/bench

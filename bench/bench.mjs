@@ -8,7 +8,7 @@ import { failover, firefoxFailover } from "./rows/failover.mjs";
 import { go, javascript } from "./rows/jobs.mjs";
 import { cold, size } from "./rows/loading.mjs";
 import { cycle, fresh, handOffs, trips } from "./rows/locks.mjs";
-import { crowd, etcd, idempotency, neighbour } from "./rows/servers.mjs";
+import { crowd, disk, etcd, idempotency, neighbour } from "./rows/servers.mjs";
 import { outbox, service } from "./rows/sharing.mjs";
 import { builds, phone } from "./rows/small.mjs";
 
@@ -29,6 +29,7 @@ const tables = {
   phone: ["On a slow phone", phone],
   builds: ["The small build beside the build by Go", builds],
   etcd: ["The arbiter beside etcd", etcd],
+  disk: ["The arbiter on a disk whose fsync takes 5 ms", disk],
   crowd: ["10,000 tabs", crowd],
   neighbour: ["Beside a user who queries 70,000 locks", neighbour],
   idempotency: ["The idempotency middleware", idempotency],
