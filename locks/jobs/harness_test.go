@@ -44,7 +44,7 @@ type browser struct {
 func onEachBackend(t *testing.T, test func(*browser)) {
 	t.Run("memory", func(t *testing.T) { onMemory(t, test) })
 	t.Run("arbiter", func(t *testing.T) {
-		testbed.Run(t, arbiter.Config{}, func(bed *testbed.Bed) {
+		testbed.Run(t, arbiter.Config{}, func(bed *testbed.Cluster) {
 			test(&browser{T: bed.T, bus: &jobs.MemoryBus{}, manager: func() *locks.Manager { return bed.Tab().Manager }})
 		})
 	})
@@ -52,7 +52,7 @@ func onEachBackend(t *testing.T, test func(*browser)) {
 
 // onArbiter also gives a tab named "cut", whose connection the test can break.
 func onArbiter(t *testing.T, test func(b *browser, tab *jobs.Runner, line *testbed.Tab)) {
-	testbed.Run(t, arbiter.Config{}, func(bed *testbed.Bed) {
+	testbed.Run(t, arbiter.Config{}, func(bed *testbed.Cluster) {
 		b, cut := &browser{T: bed.T, bus: &jobs.MemoryBus{}, manager: func() *locks.Manager { return bed.Tab().Manager }}, bed.Tab()
 		test(b, jobs.New(cut.Manager, jobs.Config{Store: &b.store, Bus: b.bus, Tab: "cut"}), cut)
 	})

@@ -131,7 +131,7 @@ func TestAJobStartedByALeaderIsRecordedThoughTheLeadIsLost(t *testing.T) {
 }
 
 func TestALeaderThatWasCutOffQueuesAgain(t *testing.T) {
-	testbed.Run(t, arbiter.Config{}, func(bed *testbed.Bed) {
+	testbed.Run(t, arbiter.Config{}, func(bed *testbed.Cluster) {
 		b := &browser{T: bed.T, bus: &jobs.MemoryBus{}, manager: func() *locks.Manager { return bed.Tab().Manager }}
 		events, cut := b.events(jobs.TookOver, jobs.Lost), bed.Tab()
 		b.lead(jobs.New(cut.Manager, jobs.Config{Bus: b.bus, Tab: "a"}), untilStopped)

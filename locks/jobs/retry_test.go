@@ -79,7 +79,7 @@ func TestALeaderSurvivesATransientFailureOfTheLocksButNotARefusal(t *testing.T) 
 }
 
 func TestALeaderSurvivesALimitUnlessItsNameIsTooLong(t *testing.T) {
-	testbed.Run(t, arbiter.Config{Limits: arbiter.Limits{RequestsPerTab: 1}}, func(bed *testbed.Bed) {
+	testbed.Run(t, arbiter.Config{Limits: arbiter.Limits{RequestsPerTab: 1}}, func(bed *testbed.Cluster) {
 		b := &browser{T: bed.T, bus: &jobs.MemoryBus{}, manager: func() *locks.Manager { return bed.Tab().Manager }}
 		tab, events := b.tab("a"), b.events(jobs.TookOver)
 		_, err := b.start(func(ctx context.Context) (jobs.Result, error) {

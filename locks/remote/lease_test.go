@@ -24,21 +24,21 @@ var (
 	outages     = map[string]testbed.Condition{"sockets break": testbed.Down, "sockets go silent": testbed.Silent}
 )
 
-func run(t *testing.T, test func(*testbed.Bed)) {
+func run(t *testing.T, test func(*testbed.Cluster)) {
 	t.Helper()
 	testbed.Run(t, arbiter.Config{}, test)
 }
 
-func inEachOutage(t *testing.T, test func(*testbed.Bed, testbed.Condition)) {
+func inEachOutage(t *testing.T, test func(*testbed.Cluster, testbed.Condition)) {
 	t.Helper()
 	for name, outage := range outages {
-		t.Run(name, func(t *testing.T) { run(t, func(b *testbed.Bed) { test(b, outage) }) })
+		t.Run(name, func(t *testing.T) { run(t, func(b *testbed.Cluster) { test(b, outage) }) })
 	}
 }
 
 // freeze stops a tab's events and timers. Which of them come first on the thaw
 // is up to the browser.
-func freeze(b *testbed.Bed, tab *testbed.Tab) (thaw func(timersFirst bool)) {
+func freeze(b *testbed.Cluster, tab *testbed.Tab) (thaw func(timersFirst bool)) {
 	tab.Block()
 	startTimers := tab.Client.StopTimers()
 	return func(timersFirst bool) {
@@ -53,7 +53,7 @@ func freeze(b *testbed.Bed, tab *testbed.Tab) (thaw func(timersFirst bool)) {
 
 func TestAHealthyHolderIsNeverDoubtedNorReconnected(t *testing.T) {
 	for _, delay := range []time.Duration{time.Millisecond, time.Second} {
-		run(t, func(b *testbed.Bed) {
+		run(t, func(b *testbed.Cluster) {
 			tab := b.Tab()
 			tab.Delay = delay
 			holder := tab.Enqueue("job", locks.Options{})
@@ -68,7 +68,7 @@ func TestAHealthyHolderIsNeverDoubtedNorReconnected(t *testing.T) {
 
 func TestAFrozenHolderKeepsItsLockAndItsContext(t *testing.T) {
 	for _, timersFirst := range []bool{false, true} {
-		run(t, func(b *testbed.Bed) {
+		run(t, func(b *testbed.Cluster) {
 			tab := b.Tab()
 			holder, waiter := tab.Hold("job"), b.Tab().Await("job")
 			thaw := freeze(b, tab)
@@ -82,12 +82,12 @@ func TestAFrozenHolderKeepsItsLockAndItsContext(t *testing.T) {
 }
 
 func TestAGrantThatWaitedOutTheLeaseStartsNothing(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		first, sleeper := b.Tab().Hold("job"), b.Tab()
 		late, next := sleeper.Await("job"), b.Tab().Await("job")
 		thaw := freeze(b, sleeper)
 		first.Release()
-		b.Settle()
+		b.PassRoundTrips()
 		sleeper.Socket().Stall(true, true)
 		b.Until(next.Holds)
 
@@ -95,16 +95,16 @@ func TestAGrantThatWaitedOutTheLeaseStartsNothing(t *testing.T) {
 		b.Pass(lease)
 		require.True(b, late.Waits(), "its old grant is void")
 		next.Release()
-		b.Settle()
+		b.PassRoundTrips()
 		assert.Greater(b, late.Token(), next.Token())
 	})
 }
 
 func TestAHolderCutOffAloneIsCancelledBeforeTheWaiterRuns(t *testing.T) {
 	for offset := time.Duration(0); offset < lease/4; offset += lease / 16 {
-		inEachOutage(t, func(b *testbed.Bed, outage testbed.Condition) {
+		inEachOutage(t, func(b *testbed.Cluster, outage testbed.Condition) {
 			tab := b.Tab()
-			var waiter *testbed.Claim
+			var waiter *testbed.Request
 			err := tab.Request(b.Context(), "job", locks.Options{}, func(ctx context.Context, lock locks.Lock) error {
 				waiter = b.Tab().Await("job")
 				b.Pass(offset)
@@ -129,7 +129,7 @@ func TestAHolderCutOffAloneIsCancelledBeforeTheWaiterRuns(t *testing.T) {
 }
 
 func TestAPlainHoldEndsOnlyWhenTheArbiterSaysSo(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab := b.Tab()
 		holder, waiter := tab.Hold("job"), b.Tab().Await("job")
 		tab.Set(testbed.Down)
@@ -142,9 +142,9 @@ func TestAPlainHoldEndsOnlyWhenTheArbiterSaysSo(t *testing.T) {
 }
 
 func TestADoubtedLockIsReleasedOnlyWhenItsFunctionReturns(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab := b.Tab()
-		var waiter *testbed.Claim
+		var waiter *testbed.Request
 		err := tab.Request(b.Context(), "job", locks.Options{}, func(ctx context.Context, _ locks.Lock) error {
 			waiter = b.Tab().Await("job")
 			b.Kill(0)
@@ -155,14 +155,14 @@ func TestADoubtedLockIsReleasedOnlyWhenItsFunctionReturns(t *testing.T) {
 			return nil
 		})
 		require.ErrorIs(b, err, locks.ErrLost)
-		b.Settle()
+		b.PassRoundTrips()
 		assert.True(b, waiter.Holds())
 	})
 }
 
 func TestABrowserCutOffAsAWholeLosesNothing(t *testing.T) {
 	for away := 3 * lease; away < 6*lease; away += lease / 3 {
-		inEachOutage(t, func(b *testbed.Bed, outage testbed.Condition) {
+		inEachOutage(t, func(b *testbed.Cluster, outage testbed.Condition) {
 			first, second := b.Tab(), b.Tab()
 			holder, waiter := first.Hold("job"), second.Await("job")
 			first.Set(outage)
@@ -171,7 +171,7 @@ func TestABrowserCutOffAsAWholeLosesNothing(t *testing.T) {
 
 			second.Set(testbed.Up)
 			second.Client.Reconnect()
-			b.Settle()
+			b.PassRoundTrips()
 			require.Equal(b, remote.Connected, second.Client.State())
 			first.Set(testbed.Up) // and nothing nudges it
 			b.Pass(3 * lease)
@@ -181,7 +181,7 @@ func TestABrowserCutOffAsAWholeLosesNothing(t *testing.T) {
 }
 
 func TestTheFirstTabBackGivesTheOthersOneFullLease(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		first, second := b.Tab(), b.Tab()
 		first.Hold("job")
 		waiter := second.Await("job")
@@ -199,12 +199,12 @@ func TestTheFirstTabBackGivesTheOthersOneFullLease(t *testing.T) {
 func TestGoodbyeFreesLocksAtOnce(t *testing.T) {
 	for name, leave := range map[string]func(*remote.Client){"Suspend": (*remote.Client).Suspend, "Close": (*remote.Client).Close} {
 		t.Run(name, func(t *testing.T) {
-			run(t, func(b *testbed.Bed) {
+			run(t, func(b *testbed.Cluster) {
 				tab := b.Tab()
 				holder, waiter := tab.Hold("job"), b.Tab().Await("job")
 				leave(tab.Client)
 				require.ErrorIs(b, holder.Err(), locks.ErrLost)
-				b.Settle()
+				b.PassRoundTrips()
 				assert.True(b, waiter.Holds())
 			})
 		})
@@ -212,7 +212,7 @@ func TestGoodbyeFreesLocksAtOnce(t *testing.T) {
 }
 
 func TestASuspendedWaiterQueuesAgainOnResume(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab, other := b.Tab(), b.Tab()
 		holder, waiter := other.Hold("job"), tab.Await("job")
 		tab.Client.Suspend()
@@ -220,13 +220,13 @@ func TestASuspendedWaiterQueuesAgainOnResume(t *testing.T) {
 		require.Empty(b, other.Snapshot().Pending)
 		tab.Client.Resume()
 		holder.Release()
-		b.Settle()
+		b.PassRoundTrips()
 		assert.True(b, waiter.Holds())
 	})
 }
 
 func TestCloseCode1001DoesNotShortenALease(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab := b.Tab()
 		tab.Hold("job")
 		waiter := b.Tab().Await("job")
@@ -237,7 +237,7 @@ func TestCloseCode1001DoesNotShortenALease(t *testing.T) {
 }
 
 func TestALossThatIsLearnedAfterTheReleaseIsReported(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab := b.Tab()
 		err := tab.Request(b.Context(), "job", locks.Options{}, func(context.Context, locks.Lock) error {
 			waiter := b.Tab().Await("job")
@@ -252,13 +252,13 @@ func TestALossThatIsLearnedAfterTheReleaseIsReported(t *testing.T) {
 }
 
 func TestATabThatChangesScopeLosesItsHoldsAndMovesItsWaiters(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		b.Tab().Hold("taken")
 		tab := b.Tab()
 		holder, waiter := tab.Hold("job"), tab.Await("taken")
 		tab.Scope = "after site data was cleared"
 		tab.Client.Reconnect()
-		b.Settle()
+		b.PassRoundTrips()
 		require.ErrorIs(b, holder.Err(), locks.ErrLost)
 		assert.True(b, waiter.Holds())
 	})
@@ -266,7 +266,7 @@ func TestATabThatChangesScopeLosesItsHoldsAndMovesItsWaiters(t *testing.T) {
 
 // The scope is still in the arbiter's cache here, unlike after a long outage.
 func TestAnOutageJustLongerThanAHeartbeatCostsNoLeaseTime(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		first, second := b.Tab(), b.Tab()
 		first.Hold("job")
 		waiter := second.Await("job")

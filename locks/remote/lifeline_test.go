@@ -21,13 +21,13 @@ import (
 	"github.com/tabonce/tabonce/locks/server/arbiter"
 )
 
-func crash(b *testbed.Bed, tab *testbed.Tab) {
+func crash(b *testbed.Cluster, tab *testbed.Tab) {
 	freeze(b, tab)
 	tab.Die()
 	tab.Socket().Cut()
 }
 
-func loseStore(b *testbed.Bed, faults testbed.Faults) {
+func loseStore(b *testbed.Cluster, faults testbed.Faults) {
 	b.Kill(0)
 	b.Disk = testbed.NewDisk(false)
 	b.Disk.Set(faults)
@@ -35,7 +35,7 @@ func loseStore(b *testbed.Bed, faults testbed.Faults) {
 }
 
 func TestACrashFreesLocksWithinTwoRoundTrips(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		p := b.Profile()
 		tab := p.Tab()
 		tab.Hold("job")
@@ -47,7 +47,7 @@ func TestACrashFreesLocksWithinTwoRoundTrips(t *testing.T) {
 }
 
 func TestADeadHolderMakesNoLockBusy(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		p := b.Profile()
 		idle := p.Tab()
 		idle.Snapshot()
@@ -67,10 +67,10 @@ func TestADeadHolderMakesNoLockBusy(t *testing.T) {
 }
 
 func TestACutOffHolderKeepsItsLockUntilItsFunctionReturns(t *testing.T) {
-	inEachOutage(t, func(b *testbed.Bed, outage testbed.Condition) {
+	inEachOutage(t, func(b *testbed.Cluster, outage testbed.Condition) {
 		p := b.Profile()
 		tab := p.Tab()
-		var waiter *testbed.Claim
+		var waiter *testbed.Request
 		err := tab.Request(b.Context(), "job", locks.Options{}, func(ctx context.Context, _ locks.Lock) error {
 			waiter = p.Tab().Await("job")
 			tab.Set(outage)
@@ -79,13 +79,13 @@ func TestACutOffHolderKeepsItsLockUntilItsFunctionReturns(t *testing.T) {
 			return ctx.Err()
 		})
 		require.NoError(b, err)
-		b.Settle()
+		b.PassRoundTrips()
 		assert.True(b, waiter.Holds())
 	})
 }
 
 func TestACutOffWaiterHoldsNobodyUpAndQueuesAgain(t *testing.T) {
-	inEachOutage(t, func(b *testbed.Bed, outage testbed.Condition) {
+	inEachOutage(t, func(b *testbed.Cluster, outage testbed.Condition) {
 		p := b.Profile()
 		tab := p.Tab()
 		holder, first, second := p.Tab().Hold("job"), tab.Await("job"), p.Tab().Await("job")
@@ -99,7 +99,7 @@ func TestACutOffWaiterHoldsNobodyUpAndQueuesAgain(t *testing.T) {
 }
 
 func TestABriefCutOrAFreezeCostsAWaiterNoPlace(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		p := b.Profile()
 		tab := p.Tab()
 		holder, first, second := p.Tab().Hold("job"), tab.Await("job"), p.Tab().Await("job")
@@ -114,13 +114,13 @@ func TestABriefCutOrAFreezeCostsAWaiterNoPlace(t *testing.T) {
 		thaw(true)
 		b.Pass(lease)
 		holder.Release()
-		b.Settle()
+		b.PassRoundTrips()
 		assert.True(b, first.Holds() && second.Waits())
 	})
 }
 
 func TestAHolderWithNoLifelineIsNeverTakenForGone(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		timed := b.Tab()
 		holder, waiter := timed.Hold("job"), b.Profile().Tab().Await("job")
 		timed.Set(testbed.Down)
@@ -134,7 +134,7 @@ func TestAHolderWithNoLifelineIsNeverTakenForGone(t *testing.T) {
 }
 
 func TestALostStoreGrantsNothingUntilEveryHoldIsDeclared(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		p := b.Profile()
 		tab := p.Tab()
 		holder, waiter := tab.Hold("job"), p.Tab().Await("job")
@@ -149,13 +149,13 @@ func TestALostStoreGrantsNothingUntilEveryHoldIsDeclared(t *testing.T) {
 		b.Pass(lease)
 		require.True(b, holder.Holds() && waiter.Waits())
 		holder.Release()
-		b.Settle()
+		b.PassRoundTrips()
 		assert.Greater(b, waiter.Token(), holder.Token(), "though the new store's clock is behind")
 	})
 }
 
 func TestADeclaredHoldCountsThoughTheNewStoreHasGrantedItsLock(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		p := b.Profile()
 		tab := p.Tab()
 		tab.Hold("job")
@@ -170,7 +170,7 @@ func TestADeclaredHoldCountsThoughTheNewStoreHasGrantedItsLock(t *testing.T) {
 }
 
 func TestAGrantLeftInAFormerStoreIsNotUsed(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		p, first, second := b.Profile(), b.Disk, testbed.NewDisk(false)
 		moveTo := func(disk *testbed.Disk) {
 			b.Kill(0)
@@ -196,7 +196,7 @@ func TestAGrantLeftInAFormerStoreIsNotUsed(t *testing.T) {
 
 func TestAStoreEmptiedUnderARunningArbiterMakesNoSecondHolder(t *testing.T) {
 	for _, cached := range []bool{false, true} {
-		testbed.RunReplicas(t, 2, arbiter.Config{}, func(b *testbed.Bed) {
+		testbed.RunReplicas(t, 2, arbiter.Config{}, func(b *testbed.Cluster) {
 			b.Kill(1)
 			p := b.Profile()
 			tab := p.Tab()
@@ -216,7 +216,7 @@ func TestAStoreEmptiedUnderARunningArbiterMakesNoSecondHolder(t *testing.T) {
 }
 
 func TestTabsThatWaitForAHolderOnAnotherStoreBackOff(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		p := b.Profile()
 		tab, waiter := p.Tab(), p.Tab()
 		tab.Hold("job")
@@ -230,7 +230,7 @@ func TestTabsThatWaitForAHolderOnAnotherStoreBackOff(t *testing.T) {
 }
 
 func TestProbesDoNotKeepASlowHolderFromReconnecting(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		p := b.Profile()
 		tab := p.Tab()
 		tab.Hold("job")
@@ -242,7 +242,7 @@ func TestProbesDoNotKeepASlowHolderFromReconnecting(t *testing.T) {
 }
 
 func TestAHolderThatDiedWithTheArbiterMakesNoLockBusy(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		p := b.Profile()
 		tab := p.Tab()
 		tab.Hold("job")
@@ -254,7 +254,7 @@ func TestAHolderThatDiedWithTheArbiterMakesNoLockBusy(t *testing.T) {
 }
 
 func TestADeadHolderThatIsMissingFromTheRosterStrandsNobody(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		p := b.Profile()
 		tab := p.Tab()
 		tab.Hold("job")
@@ -267,7 +267,7 @@ func TestADeadHolderThatIsMissingFromTheRosterStrandsNobody(t *testing.T) {
 
 func TestArbitersThatShareNoStoreMakeOneHolderAndSaySo(t *testing.T) {
 	var log strings.Builder
-	testbed.RunReplicas(t, 2, arbiter.Config{Logger: slog.New(slog.NewTextHandler(&log, nil))}, func(b *testbed.Bed) {
+	testbed.RunReplicas(t, 2, arbiter.Config{Logger: slog.New(slog.NewTextHandler(&log, nil))}, func(b *testbed.Cluster) {
 		b.Kill(1)
 		b.StartOn(1, testbed.NewDisk(false))
 		p := b.Profile()
@@ -283,7 +283,7 @@ func TestArbitersThatShareNoStoreMakeOneHolderAndSaySo(t *testing.T) {
 func TestACopiedProfileTakesNoLockFromTheOriginal(t *testing.T) {
 	for name, copyFirst := range map[string]bool{"copied while closed": true, "copied while open": false} {
 		t.Run(name, func(t *testing.T) {
-			run(t, func(b *testbed.Bed) {
+			run(t, func(b *testbed.Cluster) {
 				original := b.Profile()
 				duplicate := original.Copy()
 				tab := original.Tab()
@@ -304,7 +304,7 @@ func TestACopiedProfileTakesNoLockFromTheOriginal(t *testing.T) {
 }
 
 func TestTheLifelinesOfDeadTabsAreSwept(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		p := b.Profile()
 		for range 50 {
 			tab := p.Tab()
@@ -317,7 +317,7 @@ func TestTheLifelinesOfDeadTabsAreSwept(t *testing.T) {
 }
 
 func TestLimitsEndNoLeaseThatOnlyProofMayEnd(t *testing.T) {
-	testbed.Run(t, arbiter.Config{Limits: arbiter.Limits{Leases: 2, TabsPerScope: 1}}, func(b *testbed.Bed) {
+	testbed.Run(t, arbiter.Config{Limits: arbiter.Limits{Leases: 2, TabsPerScope: 1}}, func(b *testbed.Cluster) {
 		p := b.Profile()
 		tab := p.Tab()
 		holder := tab.Hold("job")

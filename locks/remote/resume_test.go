@@ -30,7 +30,7 @@ func TestACutAtAnyStepLosesDoublesAndLeaksNothing(t *testing.T) {
 			for reached := true; reached; {
 				step++
 				var writes atomic.Int32
-				testbed.Run(t, arbiter.Config{Lease: 2 * time.Second}, func(b *testbed.Bed) {
+				testbed.Run(t, arbiter.Config{Lease: 2 * time.Second}, func(b *testbed.Cluster) {
 					tab := b.Tab()
 					tab.Written = func(s *testbed.Socket) {
 						if writes.Add(1) == step {
@@ -47,9 +47,9 @@ func TestACutAtAnyStepLosesDoublesAndLeaksNothing(t *testing.T) {
 	}
 }
 
-func useEveryMessage(b *testbed.Bed, tab *testbed.Tab) {
+func useEveryMessage(b *testbed.Cluster, tab *testbed.Tab) {
 	other := b.Tab()
-	release := func(c *testbed.Claim) {
+	release := func(c *testbed.Request) {
 		c.Release()
 		b.Until(c.Released)
 	}
@@ -86,7 +86,7 @@ func useEveryMessage(b *testbed.Bed, tab *testbed.Tab) {
 }
 
 func TestAReplayedStealRunsOnce(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab := b.Tab()
 		tab.Snapshot()
 		tab.Socket().Stall(false, true)
@@ -102,7 +102,7 @@ func TestAReplayedStealRunsOnce(t *testing.T) {
 }
 
 func TestAStealIsNotRepeatedUnderANewLease(t *testing.T) {
-	testbed.Run(t, arbiter.Config{Lease: time.Second}, func(b *testbed.Bed) {
+	testbed.Run(t, arbiter.Config{Lease: time.Second}, func(b *testbed.Cluster) {
 		tab := b.Tab()
 		tab.Snapshot()
 		tab.Socket().Stall(false, true)
@@ -114,13 +114,13 @@ func TestAStealIsNotRepeatedUnderANewLease(t *testing.T) {
 		tab.Set(testbed.Up)
 		b.Until(thief.Ended)
 		require.ErrorIs(b, thief.Err(), locks.ErrUnavailable)
-		b.Settle()
+		b.PassRoundTrips()
 		assert.True(b, next.Holds())
 	})
 }
 
 func TestATheftIsReportedThoughItsNoticeWasLost(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab := b.Tab()
 		err := tab.Request(b.Context(), "job", locks.Options{}, func(context.Context, locks.Lock) error {
 			tab.Socket().Stall(false, true)
@@ -132,12 +132,12 @@ func TestATheftIsReportedThoughItsNoticeWasLost(t *testing.T) {
 }
 
 func TestAResumeDropsWhatTheTabGaveUpMeanwhile(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab, other := b.Tab(), b.Tab()
 		other.Hold("taken")
 		held, unwanted, wanted := tab.Hold("job"), tab.Await("taken"), tab.Await("taken")
 		tab.Set(testbed.Down)
-		b.Settle()
+		b.PassRoundTrips()
 		held.Release()
 		unwanted.Release()
 		b.Pass(lease / 4)
@@ -154,7 +154,7 @@ func TestAResumeDropsWhatTheTabGaveUpMeanwhile(t *testing.T) {
 }
 
 func TestWithNoArbiterWaitersWaitAndImmediateRequestsFail(t *testing.T) {
-	inEachOutage(t, func(b *testbed.Bed, outage testbed.Condition) {
+	inEachOutage(t, func(b *testbed.Cluster, outage testbed.Condition) {
 		for _, everConnected := range []bool{false, true} {
 			tab := b.Tab()
 			if everConnected {
@@ -183,7 +183,7 @@ func TestWithNoArbiterWaitersWaitAndImmediateRequestsFail(t *testing.T) {
 	})
 }
 
-func forbidden(b *testbed.Bed) func(context.Context, locks.Lock) error {
+func forbidden(b *testbed.Cluster) func(context.Context, locks.Lock) error {
 	return func(context.Context, locks.Lock) error {
 		b.Error("a function ran without its lock")
 		return nil
@@ -191,7 +191,7 @@ func forbidden(b *testbed.Bed) func(context.Context, locks.Lock) error {
 }
 
 func TestAFrozenTabsImmediateRequestIsAnsweredOnTheThaw(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab := b.Tab()
 		tab.Snapshot()
 		b.Pass(lease)
@@ -199,7 +199,7 @@ func TestAFrozenTabsImmediateRequestIsAnsweredOnTheThaw(t *testing.T) {
 		thaw := freeze(b, tab)
 		b.Pass(3 * lease)
 		thaw(true)
-		b.Settle()
+		b.PassRoundTrips()
 		assert.True(b, claim.Holds(), claim.Err())
 	})
 }
@@ -216,7 +216,7 @@ func (refuser) Send([]byte) {}
 func (refuser) Close()      {}
 
 func TestReconnectsBackOffWithJitterAndStopWhenNothingWaits(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		dials := make(refuser, 1000)
 		client := remote.New(remote.Config{Transport: dials})
 		ticket := client.Enqueue(locks.Ask{Name: "job"}, func(locks.Event) {})
@@ -237,26 +237,26 @@ func TestReconnectsBackOffWithJitterAndStopWhenNothingWaits(t *testing.T) {
 }
 
 func TestAnArbiterThatKeepsDroppingTheConnectionIsNotHammered(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab := b.Tab()
 		tab.Hold("job")
 		for range 1000 {
 			tab.Socket().Cut()
-			b.Settle()
+			b.PassRoundTrips()
 		}
 		assert.Less(b, tab.Sockets(), 100)
 	})
 }
 
 func TestStateFollowsTheConnection(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		var states []remote.State
 		tab := b.TabWith(remote.Config{OnState: func(s remote.State) { states = append(states, s) }})
 		b.Pass(lease)
 		require.Zero(b, tab.Sockets(), "the socket is opened on first use")
 		tab.Hold("job")
 		tab.Socket().Cut()
-		b.Settle()
+		b.PassRoundTrips()
 		tab.Client.Close()
 		assert.Equal(b, []remote.State{remote.Connecting, remote.Connected, remote.Connecting, remote.Connected, remote.Idle}, states)
 		require.ErrorIs(b, tab.Request(b.Context(), "job", locks.Options{}, forbidden(b)), locks.ErrUnavailable)
@@ -264,7 +264,7 @@ func TestStateFollowsTheConnection(t *testing.T) {
 }
 
 func TestABacklogLongerThanTheLeaseGetsThrough(t *testing.T) {
-	testbed.Run(t, arbiter.Config{Lease: 2 * time.Second}, func(b *testbed.Bed) {
+	testbed.Run(t, arbiter.Config{Lease: 2 * time.Second}, func(b *testbed.Cluster) {
 		tab := b.Tab()
 		holder := tab.Hold("job")
 		b.Disk.Set(testbed.Faults{Latency: 50 * time.Millisecond})

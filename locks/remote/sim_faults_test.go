@@ -125,7 +125,7 @@ func (s *sim) freeze(tab *simTab) {
 		if s.chance(2) { // a page that is only blocked gets no warning
 			tab.Client.SetFrozen(true)
 		}
-		thaw := freeze(s.Bed, tab.Tab)
+		thaw := freeze(s.Cluster, tab.Tab)
 		tab.frozen = true
 		tab.pauses = append(tab.pauses, [2]time.Time{time.Now(), time.Now().Add(d)})
 		s.after(d, func() {
@@ -177,7 +177,7 @@ func (s *sim) suspend(tab *simTab) {
 
 func (s *sim) crash(i int) {
 	if tab := s.tabs[i]; !tab.protected && !tab.frozen && tab.outages == 0 && s.permit(tab, 0, "crashes") {
-		freeze(s.Bed, tab.Tab)
+		freeze(s.Cluster, tab.Tab)
 		s.noteDeath(tab)
 		tab.Die()
 		pick(s, tab.Socket().Cut, tab.Socket().GoAway, func() { tab.Set(testbed.Silent) })()

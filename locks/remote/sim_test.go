@@ -61,7 +61,7 @@ func TestSimulation(t *testing.T) {
 
 // A sim is one run. Only its own goroutine acts, and only when all others wait.
 type sim struct {
-	*testbed.Bed
+	*testbed.Cluster
 	*rand.Rand
 	history
 	tabs    [4]*simTab
@@ -108,11 +108,11 @@ func (s *sim) chance(oneIn int) bool { return s.IntN(oneIn) == 0 }
 
 func (s *sim) upTo(most time.Duration) time.Duration { return time.Duration(s.Int64N(int64(most))) + 1 }
 
-func (s *sim) play(b *testbed.Bed) {
-	s.Bed, s.start = b, time.Now()
+func (s *sim) play(b *testbed.Cluster) {
+	s.Cluster, s.start = b, time.Now()
 	s.profile, s.otherDisk = b.Profile(), testbed.NewDisk(true)
-	s.profile.Deaf = s.chance(3)
-	s.note("replicas=%d protect=%v lifelines=%d deaf=%v %+v", len(s.stopped), s.protect, s.lifelines, s.profile.Deaf, s.disk)
+	s.profile.LoseWakes = s.chance(3)
+	s.note("replicas=%d protect=%v lifelines=%d loseWakes=%v %+v", len(s.stopped), s.protect, s.lifelines, s.profile.LoseWakes, s.disk)
 	s.Disk.Set(s.disk)
 	for i := range s.tabs {
 		s.open(i)

@@ -310,7 +310,7 @@ func TestAWorkerIsProbedOnlyWhenItAnswersNoPing(t *testing.T) {
 		busy := s.askAndWait(waiter.tab, locks.Ask{Name: "job", Options: locks.Options{IfAvailable: true}})
 		require.ErrorIs(s, busy.err, locks.ErrBusy)
 		pass(time.Minute)
-		assert.Zero(s, s.probes)
+		s.locked(func() { assert.Zero(s, s.probes) })
 		s.crash(worker)
 		pass(pollEvery + time.Second)
 		assert.True(s, waiter.granted)
@@ -326,7 +326,7 @@ func TestATabThatHasReadASnapshotDoesNotWriteAnother(t *testing.T) {
 		}
 		pass(time.Second)
 		// A few tabs find the log too long before they see the first one's snapshot.
-		assert.Less(s, s.snapshots, 10*4)
+		s.locked(func() { assert.Less(s, s.snapshots, 10*4) })
 	})
 }
 
@@ -340,9 +340,9 @@ func TestDeadTabsAreSweptButNotWhileTabsAreStarting(t *testing.T) {
 			s.ask(s.tab(), locks.Ask{Name: strconv.Itoa(i)})
 		}
 		pass(maxSweepDelay / 4)
-		assert.Zero(s, s.probes)
+		s.locked(func() { assert.Zero(s, s.probes) })
 		pass(maxSweepDelay)
-		assert.Len(s, s.roster, tabs)
+		s.locked(func() { assert.Len(s, s.roster, tabs) })
 	})
 }
 
@@ -392,6 +392,7 @@ func TestAHolderThatMeetsTheOtherFallbackGoesOnAfterwards(t *testing.T) {
 func TestIfAvailableFailsWhileAHolderCannotDeclare(t *testing.T) {
 	run(t, func(s *checker) {
 		holder := s.askAndWait(s.tab(), job)
+		pass(maxSweepDelay) // a sweep would register the holder again
 		s.locked(func() { s.roster[holder.tab.id] = wire.LocalPlace + "an older generation" })
 		immediate := s.ask(s.tab(), locks.Ask{Name: "free", Options: locks.Options{IfAvailable: true}})
 		pass(3 * time.Second)

@@ -30,7 +30,7 @@ func TestOneClientsAddressesShareALimit(t *testing.T) {
 		{"tenant 1", "tenant 1", forwarded, true},
 		{"tenant 1", "tenant 2", forwarded, false},
 	} {
-		testbed.Run(t, arbiter.Config{Address: c.hook, Limits: arbiter.Limits{LeasesPerAddress: 1}}, func(b *testbed.Bed) {
+		testbed.Run(t, arbiter.Config{Address: c.hook, Limits: arbiter.Limits{LeasesPerAddress: 1}}, func(b *testbed.Cluster) {
 			from := func(address string) *testbed.Tab {
 				tab := b.Tab()
 				if tab.Header.Set("X-Real-Ip", address); c.hook == nil {

@@ -28,12 +28,12 @@ const lease = testbed.Lease
 
 var exclusive = locks.Options{}
 
-func run(t *testing.T, test func(*testbed.Bed)) {
+func run(t *testing.T, test func(*testbed.Cluster)) {
 	t.Helper()
 	testbed.Run(t, arbiter.Config{}, test)
 }
 
-func requireRefused(b *testbed.Bed, claim *testbed.Claim, kind error, reason string) {
+func requireRefused(b *testbed.Cluster, claim *testbed.Request, kind error, reason string) {
 	b.Helper()
 	require.ErrorIs(b, claim.Err(), kind)
 	require.ErrorContains(b, claim.Err(), reason)
@@ -56,7 +56,7 @@ func TestABadConfigIsRefusedWithItsReason(t *testing.T) {
 }
 
 func TestBrowsersNeitherBlockNorSeeEachOther(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		ours, theirs := b.Tab(), b.Tab()
 		theirs.Scope = "another browser"
 		holder := ours.Hold("job")
@@ -74,7 +74,7 @@ func TestBrowsersNeitherBlockNorSeeEachOther(t *testing.T) {
 
 func TestOnlyItsOwnAndListedOriginsConnect(t *testing.T) {
 	listed := []string{"https://Partner.test:443/", "*.cdn.test", " http://[::1]:8080"}
-	testbed.Run(t, arbiter.Config{Origins: listed}, func(b *testbed.Bed) {
+	testbed.Run(t, arbiter.Config{Origins: listed}, func(b *testbed.Cluster) {
 		for origin, allowed := range map[string]bool{
 			"http://app.test": true, "https://app.test": true, "https://partner.test": true,
 			"https://eu.cdn.test": true, "http://[::1]:8080": true,
@@ -96,7 +96,7 @@ func TestOnlyItsOwnAndListedOriginsConnect(t *testing.T) {
 }
 
 func TestABadHelloIsRefusedInAMessage(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		for reason, corrupt := range map[string]func(*wire.Message){
 			"up to 2, not 3":    func(m *wire.Message) { m.Version = 3 },
 			"an id of 16 bytes": func(m *wire.Message) { m.Version = wire.WithLifelines },
@@ -119,7 +119,7 @@ func TestABadHelloIsRefusedInAMessage(t *testing.T) {
 	})
 }
 
-func signedIn(b *testbed.Bed, user string) *testbed.Tab {
+func signedIn(b *testbed.Cluster, user string) *testbed.Tab {
 	tab := b.TabWith(remote.Config{AcrossDevices: true})
 	tab.Header.Set("User", user)
 	return tab
@@ -128,13 +128,13 @@ func signedIn(b *testbed.Bed, user string) *testbed.Tab {
 func userHeader(r *http.Request) (string, error) { return r.Header.Get("User"), nil }
 
 func TestLocksAcrossDevicesAreOffWithoutTheHook(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		requireRefused(b, signedIn(b, "ana").Ask("job", exclusive), remote.ErrRefused, "not enabled")
 	})
 }
 
 func TestOneUsersDevicesShareLocksWithNobodyElse(t *testing.T) {
-	testbed.Run(t, arbiter.Config{User: userHeader}, func(b *testbed.Bed) {
+	testbed.Run(t, arbiter.Config{User: userHeader}, func(b *testbed.Cluster) {
 		laptop, phone := signedIn(b, "ana"), signedIn(b, "ana")
 		phone.Scope = "another browser"
 		assert.Equal(b, locks.Devices, phone.Kind())
@@ -160,12 +160,12 @@ func TestAResumeIsAuthorisedAfresh(t *testing.T) {
 		}
 		return userHeader(r)
 	}
-	testbed.Run(t, arbiter.Config{User: user}, func(b *testbed.Bed) {
+	testbed.Run(t, arbiter.Config{User: user}, func(b *testbed.Cluster) {
 		tab := signedIn(b, "ana")
 		anas := tab.Hold("ana's")
 		tab.Header.Set("User", "bo")
 		tab.Socket().Cut()
-		b.Settle()
+		b.PassRoundTrips()
 		require.ErrorIs(b, anas.Err(), locks.ErrLost, "one user's secret does not resume a lease for another")
 		assert.Zero(b, tab.Snapshot())
 
@@ -187,7 +187,7 @@ func TestAHolderOutlastsAHookThatCannotTell(t *testing.T) {
 		}
 		return userHeader(r)
 	}
-	testbed.Run(t, arbiter.Config{User: user}, func(b *testbed.Bed) {
+	testbed.Run(t, arbiter.Config{User: user}, func(b *testbed.Cluster) {
 		tab := signedIn(b, "ana")
 		holder, waiter := tab.Hold("job"), tab.Await("job")
 		down.Store(true)
@@ -204,7 +204,7 @@ func TestAHolderOutlastsAHookThatCannotTell(t *testing.T) {
 func TestScopesAndSecretsReachNeitherStoreNorLog(t *testing.T) {
 	var log bytes.Buffer
 	logger := slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
-	testbed.Run(t, arbiter.Config{Logger: logger}, func(b *testbed.Bed) {
+	testbed.Run(t, arbiter.Config{Logger: logger}, func(b *testbed.Cluster) {
 		secret := b.Peer().Join(testbed.Hello())
 		b.Disk.Set(testbed.Faults{Ambiguous: true})
 		b.Tab().Ask("private name", exclusive)

@@ -45,7 +45,7 @@ func queueAndDrain(backend locks.Backend, n int) {
 var queueLength = flag.Int("queue", 100, "how many requests TestAQueueDrains makes")
 
 func TestAQueueDrains(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab := b.Tab()
 		tab.Snapshot()
 		queueAndDrain(tab.Client, *queueLength)

@@ -19,13 +19,13 @@ import (
 )
 
 func TestARestartLosesNoHoldAndStallsNoFreeName(t *testing.T) {
-	for name, stop := range map[string]func(*testbed.Bed){
-		"shutdown":  func(b *testbed.Bed) { b.Stop(0) },
-		"kill":      func(b *testbed.Bed) { b.Kill(0) },
-		"power cut": func(b *testbed.Bed) { b.Kill(0); b.Disk.LosePower() },
+	for name, stop := range map[string]func(*testbed.Cluster){
+		"shutdown":  func(b *testbed.Cluster) { b.Stop(0) },
+		"kill":      func(b *testbed.Cluster) { b.Kill(0) },
+		"power cut": func(b *testbed.Cluster) { b.Kill(0); b.Disk.LosePower() },
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, func(b *testbed.Bed) {
+			run(t, func(b *testbed.Cluster) {
 				holder, waiter := b.Tab().Hold("job"), b.Tab().Await("job")
 				stop(b)
 				b.Pass(3 * lease)
@@ -40,7 +40,7 @@ func TestARestartLosesNoHoldAndStallsNoFreeName(t *testing.T) {
 					later.Release()
 				}
 				holder.Release()
-				b.Settle()
+				b.PassRoundTrips()
 				assert.Greater(b, waiter.Token(), holder.Token())
 			})
 		})
@@ -48,13 +48,13 @@ func TestARestartLosesNoHoldAndStallsNoFreeName(t *testing.T) {
 }
 
 func TestShutdownClosesWith1012AndCanBeRepeated(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		a := b.Arbiter(0)
 		peer, _ := rawHolder(b)
 		require.NoError(b, a.Ready(b.Context()))
 		go b.Stop(0)
 		peer.ExpectClose(websocket.StatusServiceRestart)
-		b.Settle()
+		b.PassRoundTrips()
 		require.Error(b, a.Ready(b.Context()))
 
 		ctx, cancel := context.WithTimeout(b.Context(), lease)
@@ -65,7 +65,7 @@ func TestShutdownClosesWith1012AndCanBeRepeated(t *testing.T) {
 }
 
 func TestAGrantIsSentOnlyOnceStored(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab := b.Tab()
 		tab.Snapshot()
 		b.Disk.Set(testbed.Faults{Latency: time.Second / 2})
@@ -74,7 +74,7 @@ func TestAGrantIsSentOnlyOnceStored(t *testing.T) {
 }
 
 func TestConcurrentGrantsShareACommit(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		var tabs []*testbed.Tab
 		for i := range 50 {
 			tabs = append(tabs, tabInScope(b, strconv.Itoa(i)))
@@ -85,7 +85,7 @@ func TestConcurrentGrantsShareACommit(t *testing.T) {
 		for _, tab := range tabs {
 			tab.Enqueue("job", exclusive)
 		}
-		b.Settle()
+		b.PassRoundTrips()
 		after := b.Arbiter(0).Stats()
 		assert.EqualValues(b, 50, after.Grants-before.Grants)
 		assert.LessOrEqual(b, after.Commits-before.Commits, int64(2))
@@ -95,7 +95,7 @@ func TestConcurrentGrantsShareACommit(t *testing.T) {
 func TestAFailingStoreAcknowledgesNothingAndRecovers(t *testing.T) {
 	for name, faults := range map[string]testbed.Faults{"full": {Full: true}, "ambiguous": {Ambiguous: true}} {
 		t.Run(name, func(t *testing.T) {
-			run(t, func(b *testbed.Bed) {
+			run(t, func(b *testbed.Cluster) {
 				first, second := b.Tab(), b.Tab()
 				kept, given := first.Hold("kept"), first.Hold("given")
 				blocked, successor := second.Await("kept"), second.Await("given")
@@ -118,7 +118,7 @@ func TestAFailingStoreAcknowledgesNothingAndRecovers(t *testing.T) {
 }
 
 func TestTokensGrowThoughTheClockIsSetBack(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		last := uint64(time.Now().UnixMicro())
 		for i, between := range []func(*testbed.Tab){
 			func(*testbed.Tab) {},
@@ -131,9 +131,9 @@ func TestTokensGrowThoughTheClockIsSetBack(t *testing.T) {
 			last = holder.Token()
 			b.Disk.Set(testbed.Faults{Skew: -time.Duration(i+1) * time.Hour})
 			between(tab)
-			b.Settle()
+			b.PassRoundTrips()
 			tab.Client.Close()
-			b.Settle()
+			b.PassRoundTrips()
 			require.Empty(b, b.Disk.Logs(), "only the store's floor is left to keep tokens growing")
 		}
 	})
@@ -141,7 +141,7 @@ func TestTokensGrowThoughTheClockIsSetBack(t *testing.T) {
 
 func TestAClockThatJumpsTakesNoLockAndDelaysNoExpiry(t *testing.T) {
 	for _, jump := range []time.Duration{-time.Hour, time.Hour} {
-		run(t, func(b *testbed.Bed) {
+		run(t, func(b *testbed.Cluster) {
 			tab := b.Tab()
 			holder, waiter := tab.Hold("job"), b.Tab().Await("job")
 			b.Disk.Set(testbed.Faults{Skew: jump})
@@ -154,7 +154,7 @@ func TestAClockThatJumpsTakesNoLockAndDelaysNoExpiry(t *testing.T) {
 }
 
 func TestAScopeInANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		b.Tab().Hold("job")
 		b.Kill(0)
 		log := b.Disk.Logs()[0]
@@ -171,7 +171,7 @@ func TestAScopeInANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 }
 
 func TestCompactionKeepsALogSmallAndLosesNothing(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab, absent := b.Tab(), b.Tab()
 		stolen := absent.Hold("kept")
 		absent.Set(testbed.Down)
@@ -197,7 +197,7 @@ func TestCompactionKeepsALogSmallAndLosesNothing(t *testing.T) {
 
 func TestReplicasHandOverAtOnceOrByTheNextHeartbeat(t *testing.T) {
 	for noHints, within := range map[bool]time.Duration{false: 20 * time.Millisecond, true: lease/4 + 20*time.Millisecond} {
-		testbed.RunReplicas(t, 2, arbiter.Config{}, func(b *testbed.Bed) {
+		testbed.RunReplicas(t, 2, arbiter.Config{}, func(b *testbed.Cluster) {
 			b.Disk.Set(testbed.Faults{NoHints: noHints})
 			holder, waiter := b.Tab().Hold("job"), b.Tab().Await("job")
 			require.EqualValues(b, 1, b.Arbiter(1).Stats().Connections)
@@ -209,7 +209,7 @@ func TestReplicasHandOverAtOnceOrByTheNextHeartbeat(t *testing.T) {
 }
 
 func TestAReplicaThatFellBehindTheLogCatchesUp(t *testing.T) {
-	testbed.RunReplicas(t, 2, arbiter.Config{}, func(b *testbed.Bed) {
+	testbed.RunReplicas(t, 2, arbiter.Config{}, func(b *testbed.Cluster) {
 		b.Disk.Set(testbed.Faults{NoHints: true})
 		busy, quiet := b.Tab(), b.Tab()
 		holder, waiter, stolen := busy.Hold("job"), quiet.Await("job"), quiet.Hold("stolen")

@@ -19,13 +19,13 @@ import (
 	"github.com/tabonce/tabonce/locks/server/arbiter"
 )
 
-func limited(t *testing.T, limits arbiter.Limits, test func(*testbed.Bed)) {
+func limited(t *testing.T, limits arbiter.Limits, test func(*testbed.Cluster)) {
 	t.Helper()
 	testbed.Run(t, arbiter.Config{Limits: limits}, test)
 }
 
 func TestANameMayHave4KiB(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab := b.Tab()
 		requireRefused(b, tab.Ask(strings.Repeat("n", 1<<20), exclusive), locks.ErrLimit, "4096 bytes")
 		holder := tab.Hold(strings.Repeat("n", 4096))
@@ -36,7 +36,7 @@ func TestANameMayHave4KiB(t *testing.T) {
 }
 
 func TestATabMayHave10000RequestsAndResumeThemAll(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab := b.Tab()
 		first := tab.Hold("job")
 		for range 9_998 {
@@ -47,7 +47,7 @@ func TestATabMayHave10000RequestsAndResumeThemAll(t *testing.T) {
 		b.Tab().Await("job")
 
 		tab.Socket().Cut()
-		b.Settle()
+		b.PassRoundTrips()
 		require.True(b, first.Holds() && last.Waits())
 		first.Release()
 		b.Until(first.Released)
@@ -57,7 +57,7 @@ func TestATabMayHave10000RequestsAndResumeThemAll(t *testing.T) {
 }
 
 func TestTheArbiterCountsATabsRequestsItself(t *testing.T) {
-	limited(t, arbiter.Limits{RequestsPerTab: 2}, func(b *testbed.Bed) {
+	limited(t, arbiter.Limits{RequestsPerTab: 2}, func(b *testbed.Cluster) {
 		peer := b.Peer()
 		peer.Join(testbed.Hello())
 		for id, answer := range []wire.Type{wire.Granted, wire.Granted, wire.Ended} {
@@ -68,7 +68,7 @@ func TestTheArbiterCountsATabsRequestsItself(t *testing.T) {
 }
 
 func TestAScopeMayHave8MiB(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab, name := b.Tab(), strings.Repeat("n", 4096-64)
 		first := tab.Hold(name)
 		for range 2046 {
@@ -87,35 +87,35 @@ func TestAScopeMayHave8MiB(t *testing.T) {
 	})
 }
 
-func tabInScope(b *testbed.Bed, scope string) *testbed.Tab {
+func tabInScope(b *testbed.Cluster, scope string) *testbed.Tab {
 	tab := b.Tab()
 	tab.Scope = scope
 	return tab
 }
 
 func TestAScopeMayHave1000Tabs(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		for range 999 {
 			b.Tab().Enqueue("job", locks.Options{Mode: locks.Shared})
 		}
-		b.Settle()
+		b.PassRoundTrips()
 		last, extra := b.Tab(), b.Tab()
 		holder := last.Hold("last")
 		requireRefused(b, extra.Ask("extra", exclusive), locks.ErrLimit, "a scope may have 1000 tabs")
 		tabInScope(b, "other").Hold("job")
 
 		last.Socket().Cut()
-		b.Settle()
+		b.PassRoundTrips()
 		require.True(b, holder.Holds(), "a resume needs no room")
 		last.Client.Close()
-		b.Settle()
+		b.PassRoundTrips()
 		extra.Hold("extra")
 	})
 }
 
 func TestDeadTabsDoNotFillAScopeForGood(t *testing.T) {
 	for _, retry := range []time.Duration{time.Second, lease / 2, 3 * lease} {
-		limited(t, arbiter.Limits{TabsPerScope: 1}, func(b *testbed.Bed) {
+		limited(t, arbiter.Limits{TabsPerScope: 1}, func(b *testbed.Cluster) {
 			dead, next := b.Tab(), b.Tab()
 			dead.Hold("job")
 			dead.Set(testbed.Down)
@@ -127,7 +127,7 @@ func TestDeadTabsDoNotFillAScopeForGood(t *testing.T) {
 }
 
 func TestAHolderThatReturnsToAFullScopeLearnsOfItsLoss(t *testing.T) {
-	limited(t, arbiter.Limits{TabsPerScope: 2}, func(b *testbed.Bed) {
+	limited(t, arbiter.Limits{TabsPerScope: 2}, func(b *testbed.Cluster) {
 		tab := b.Tab()
 		holder := tab.Hold("job")
 		tab.Set(testbed.Down)
@@ -140,7 +140,7 @@ func TestAHolderThatReturnsToAFullScopeLearnsOfItsLoss(t *testing.T) {
 }
 
 func TestLeasesAreLimitedByAddress(t *testing.T) {
-	limited(t, arbiter.Limits{LeasesPerAddress: 2}, func(b *testbed.Bed) {
+	limited(t, arbiter.Limits{LeasesPerAddress: 2}, func(b *testbed.Cluster) {
 		tabInScope(b, "1").Hold("job")
 		tabInScope(b, "2").Hold("job")
 		requireRefused(b, tabInScope(b, "3").Ask("job", exclusive), locks.ErrLimit, "a client address may have 2 tabs")
@@ -152,7 +152,7 @@ func TestLeasesAreLimitedByAddress(t *testing.T) {
 
 func TestAHookNamesTheAddressBehindAProxy(t *testing.T) {
 	address := func(r *http.Request) string { return r.Header.Get("X-Real-Ip") }
-	testbed.Run(t, arbiter.Config{Address: address, Limits: arbiter.Limits{LeasesPerAddress: 1}}, func(b *testbed.Bed) {
+	testbed.Run(t, arbiter.Config{Address: address, Limits: arbiter.Limits{LeasesPerAddress: 1}}, func(b *testbed.Cluster) {
 		for i, ip := range []string{"192.0.2.7", "192.0.2.8", "192.0.2.7"} {
 			tab := b.Tab()
 			tab.Header.Set("X-Real-Ip", ip)
@@ -162,11 +162,11 @@ func TestAHookNamesTheAddressBehindAProxy(t *testing.T) {
 }
 
 func TestTheLongestSilentLeasesMakeRoom(t *testing.T) {
-	limited(t, arbiter.Limits{Leases: 3}, func(b *testbed.Bed) {
+	limited(t, arbiter.Limits{Leases: 3}, func(b *testbed.Cluster) {
 		live, older, newer := tabInScope(b, "live"), tabInScope(b, "older"), tabInScope(b, "newer")
 		liveHold, newerHold, olderHold := live.Hold("job"), newer.Hold("job"), older.Hold("job")
 		older.Set(testbed.Down)
-		b.Settle()
+		b.PassRoundTrips()
 		newer.Set(testbed.Down)
 
 		b.Pass(lease * 9 / 10) // they still believe that they hold their locks
@@ -186,7 +186,7 @@ func TestTheLongestSilentLeasesMakeRoom(t *testing.T) {
 }
 
 func TestAMessageMayBeOnlyAsLargeAsTheLimitsNeed(t *testing.T) {
-	limited(t, arbiter.Limits{NameBytes: 1000, RequestsPerTab: 10}, func(b *testbed.Bed) {
+	limited(t, arbiter.Limits{NameBytes: 1000, RequestsPerTab: 10}, func(b *testbed.Cluster) {
 		const most, overhead = 1000 + 1024, 6
 		peer := b.Peer()
 		peer.Join(testbed.Hello())
@@ -198,7 +198,7 @@ func TestAMessageMayBeOnlyAsLargeAsTheLimitsNeed(t *testing.T) {
 }
 
 func TestAHelloIsDueWithinFiveSeconds(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		late, punctual := b.Peer(), b.Peer()
 		b.Pass(4950 * time.Millisecond)
 		punctual.Join(testbed.Hello())
@@ -212,7 +212,7 @@ func TestAHelloIsDueWithinFiveSeconds(t *testing.T) {
 
 func TestASilentScopeIsKeptForSevenDays(t *testing.T) {
 	const day = 24 * time.Hour
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		peer, _ := rawHolder(b)
 		peer.Socket().Cut()
 		b.Pass(7 * day)
@@ -225,7 +225,7 @@ func TestASilentScopeIsKeptForSevenDays(t *testing.T) {
 
 func TestRetentionCountsFromTheLastHeartbeat(t *testing.T) {
 	const retention = 30 * lease
-	testbed.Run(t, arbiter.Config{Retention: retention}, func(b *testbed.Bed) {
+	testbed.Run(t, arbiter.Config{Retention: retention}, func(b *testbed.Cluster) {
 		tab := b.Tab()
 		holder := tab.Hold("job")
 		b.Pass(3 * retention) // with nothing but renewals, which this store drops
@@ -239,7 +239,7 @@ func TestRetentionCountsFromTheLastHeartbeat(t *testing.T) {
 
 // A tab keeps its lifeline when its browser moves to a new scope.
 func TestOneLifelineInTwoScopesCountsAsTwoLeases(t *testing.T) {
-	testbed.Run(t, arbiter.Config{Retention: 30 * lease}, func(b *testbed.Bed) {
+	testbed.Run(t, arbiter.Config{Retention: 30 * lease}, func(b *testbed.Cluster) {
 		hello := testbed.Hello()
 		hello.Version, hello.Secret = wire.WithLifelines, wire.NewLifelineID()
 		peers := []*testbed.Peer{b.Peer(), b.Peer()}

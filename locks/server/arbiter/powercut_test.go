@@ -15,14 +15,14 @@ import (
 
 const syncTime = lease / 20
 
-func cutPower(b *testbed.Bed) {
+func cutPower(b *testbed.Cluster) {
 	b.Kill(0)
 	b.Disk.LosePower()
 	b.Start(0)
 }
 
 // waitsForSync takes and releases a lock, and reports whether that waited for the disk.
-func waitsForSync(b *testbed.Bed, tab *testbed.Tab) bool {
+func waitsForSync(b *testbed.Cluster, tab *testbed.Tab) bool {
 	b.Helper()
 	start := time.Now()
 	require.NoError(b, tab.Request(b.Context(), "timed", exclusive, nothing))
@@ -30,7 +30,7 @@ func waitsForSync(b *testbed.Bed, tab *testbed.Tab) bool {
 }
 
 // holdUnsynced returns a tab that is cut off, and holds "job" by a grant that is not on disk.
-func holdUnsynced(b *testbed.Bed, browser *testbed.Profile) (*testbed.Tab, *testbed.Claim) {
+func holdUnsynced(b *testbed.Cluster, browser *testbed.Profile) (*testbed.Tab, *testbed.Request) {
 	tab := browser.Tab()
 	tab.Snapshot()
 	b.Pass(time.Second)
@@ -40,7 +40,7 @@ func holdUnsynced(b *testbed.Bed, browser *testbed.Profile) (*testbed.Tab, *test
 }
 
 func TestAGrantWaitsForTheDiskOnlyIfAClientHasNoLifeline(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		b.Disk.Set(testbed.Faults{SyncTime: syncTime})
 		tab, host := b.Profile().Tab(), b.Tab()
 		waitsForSync(b, tab) // connects
@@ -57,7 +57,7 @@ func TestAGrantWaitsForTheDiskOnlyIfAClientHasNoLifeline(t *testing.T) {
 }
 
 func TestOneScopesSyncDelaysNoOther(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab, host := b.Profile().Tab(), tabInScope(b, "host")
 		tab.Snapshot()
 		host.Snapshot()
@@ -69,7 +69,7 @@ func TestOneScopesSyncDelaysNoOther(t *testing.T) {
 }
 
 func TestAGrantWhoseSyncFailedIsNotRepeatedUntilItIsSynced(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab := b.Tab()
 		tab.Snapshot()
 		b.Disk.Set(testbed.Faults{NoSync: true})
@@ -82,12 +82,12 @@ func TestAGrantWhoseSyncFailedIsNotRepeatedUntilItIsSynced(t *testing.T) {
 }
 
 func TestAGrantLostInAPowerCutMakesNoSecondHolder(t *testing.T) {
-	for name, open := range map[string]func(*testbed.Bed, *testbed.Profile) *testbed.Tab{
-		"with a lifeline": func(_ *testbed.Bed, browser *testbed.Profile) *testbed.Tab { return browser.Tab() },
-		"with none":       func(b *testbed.Bed, _ *testbed.Profile) *testbed.Tab { return b.Tab() },
+	for name, open := range map[string]func(*testbed.Cluster, *testbed.Profile) *testbed.Tab{
+		"with a lifeline": func(_ *testbed.Cluster, browser *testbed.Profile) *testbed.Tab { return browser.Tab() },
+		"with none":       func(b *testbed.Cluster, _ *testbed.Profile) *testbed.Tab { return b.Tab() },
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, func(b *testbed.Bed) {
+			run(t, func(b *testbed.Cluster) {
 				browser := b.Profile()
 				tab, holder := holdUnsynced(b, browser)
 				cutPower(b)
@@ -111,7 +111,7 @@ func TestAGrantLostInAPowerCutMakesNoSecondHolder(t *testing.T) {
 }
 
 func TestTokensPassThoseLostInAPowerCutThoughTheClockIsSetBack(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		browser := b.Profile()
 		tab := browser.Tab()
 		tab.Snapshot()
@@ -126,7 +126,7 @@ func TestTokensPassThoseLostInAPowerCutThoughTheClockIsSetBack(t *testing.T) {
 }
 
 func TestAScopeThatNeverRecoversIsDeletedAfterTheRetention(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab, _ := holdUnsynced(b, b.Profile())
 		cutPower(b)
 		tab.Client.Close()
@@ -136,10 +136,10 @@ func TestAScopeThatNeverRecoversIsDeletedAfterTheRetention(t *testing.T) {
 }
 
 func TestTokensThatTheStoreHasNotReservedWaitForTheDisk(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab := b.Profile().Tab()
 		holder := tab.Hold("job")
-		var last *testbed.Claim
+		var last *testbed.Request
 		for range 500 { // granted in one instant, so their tokens run ahead of the clock
 			last = tab.Enqueue("job", locks.Options{Mode: locks.Shared})
 		}

@@ -20,7 +20,7 @@ import (
 	"github.com/tabonce/tabonce/locks/server/arbiter"
 )
 
-func requireServed(b *testbed.Bed, tab *testbed.Tab) {
+func requireServed(b *testbed.Cluster, tab *testbed.Tab) {
 	b.Helper()
 	start := time.Now()
 	require.NoError(b, tab.Request(b.Context(), "unrelated", exclusive, nothing))
@@ -40,10 +40,10 @@ func flood(peer *testbed.Peer, m wire.Message, most int64) (sent *atomic.Int64, 
 }
 
 func TestAClientThatNeverReadsIsNotReadAndThenDropped(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		peer, other := b.Peer(), b.Tab()
 		peer.Join(testbed.Hello())
-		b.Settle()
+		b.PassRoundTrips()
 		// This makes each snapshot far larger than its query.
 		other.Hold(strings.Repeat("n", 4000))
 		sent, stopped := flood(peer, wire.Message{Type: wire.Query}, 100_000)
@@ -62,7 +62,7 @@ func TestAClientThatNeverReadsIsNotReadAndThenDropped(t *testing.T) {
 }
 
 func TestAFloodIsSlowedNotFailed(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		const messages = 12_000
 		b.Disk.Set(testbed.Faults{Latency: time.Millisecond})
 		peer := b.Peer()
@@ -81,7 +81,7 @@ func TestAFloodIsSlowedNotFailed(t *testing.T) {
 }
 
 func TestGarbageEndsOnlyItsSendersConnection(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		other, hello := b.Tab(), testbed.Hello()
 		holder := other.Hold("job")
 		for _, frame := range [][]byte{
@@ -105,7 +105,7 @@ func TestGarbageEndsOnlyItsSendersConnection(t *testing.T) {
 }
 
 func TestRequestsThatAClientShouldHaveRefusedAreRefused(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		peer := b.Peer()
 		peer.Join(testbed.Hello())
 		for reason, m := range map[string]wire.Message{
@@ -124,7 +124,7 @@ func TestRequestsThatAClientShouldHaveRefusedAreRefused(t *testing.T) {
 }
 
 func TestAnotherTabsClientIDGivesNoPowerOverIt(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab := b.TabWith(remote.Config{ClientID: "victim"})
 		holder := tab.Hold("job")
 
@@ -141,7 +141,7 @@ func TestAnotherTabsClientIDGivesNoPowerOverIt(t *testing.T) {
 }
 
 // rawHolder returns a peer that holds "job", and the hello of its next connection.
-func rawHolder(b *testbed.Bed) (peer *testbed.Peer, resume wire.Message) {
+func rawHolder(b *testbed.Cluster) (peer *testbed.Peer, resume wire.Message) {
 	peer, resume = b.Peer(), testbed.Hello()
 	resume.Secret = peer.Join(resume)
 	require.NoError(b, peer.Send(wire.Message{Type: wire.Request, ID: 1, Name: "job"}))
@@ -151,7 +151,7 @@ func rawHolder(b *testbed.Bed) (peer *testbed.Peer, resume wire.Message) {
 }
 
 func TestAStaleHelloChangesNothing(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		_, resume := rawHolder(b)
 		current := b.Peer()
 		require.Equal(b, resume.Secret, current.Join(resume))
@@ -176,7 +176,7 @@ func TestAnOldSocketsEndDoesNotEndAResumedLease(t *testing.T) {
 		"close 4000": func(p *testbed.Peer) { _ = p.Close(remote.CloseGoodbye, "") },
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, func(b *testbed.Bed) {
+			run(t, func(b *testbed.Cluster) {
 				old, resume := rawHolder(b)
 				waiter := b.Tab().Await("job")
 				b.Peer().Join(resume)
@@ -189,17 +189,17 @@ func TestAnOldSocketsEndDoesNotEndAResumedLease(t *testing.T) {
 }
 
 func TestCloseCode4000IsAGoodbye(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		peer, _ := rawHolder(b)
 		waiter := b.Tab().Await("job")
 		require.NoError(b, peer.Close(remote.CloseGoodbye, ""))
-		b.Settle()
+		b.PassRoundTrips()
 		assert.True(b, waiter.Holds())
 	})
 }
 
 func TestAnEndedLeaseIsNeverRevived(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		peer, resume := rawHolder(b)
 		peer.Socket().Cut()
 		b.Until(b.Tab().Await("job").Holds)
@@ -208,7 +208,7 @@ func TestAnEndedLeaseIsNeverRevived(t *testing.T) {
 }
 
 func TestAReleaseIsConfirmedBeforeTheNextGrant(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		peer, _ := rawHolder(b)
 		require.NoError(b, peer.Send(wire.Message{Type: wire.Request, ID: 2, Name: "job"}))
 		require.NoError(b, peer.Send(wire.Message{Type: wire.Release, ID: 1, Flags: wire.Held}))
@@ -218,7 +218,7 @@ func TestAReleaseIsConfirmedBeforeTheNextGrant(t *testing.T) {
 }
 
 func TestNamesThatAreNotUnicodeSurviveARestart(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		tab := b.Tab()
 		var held []locks.Info
 		for i, name := range []string{"\xed\xa0\x80", "\xed\xa0\x81", "\ufffd", "\x00", ""} {
@@ -226,7 +226,7 @@ func TestNamesThatAreNotUnicodeSurviveARestart(t *testing.T) {
 			tab.Client.Enqueue(locks.Ask{Name: name, ClientID: frame}, func(locks.Event) {})
 			held = append(held, locks.Info{Name: name, ClientID: frame})
 		}
-		b.Settle()
+		b.PassRoundTrips()
 		b.Kill(0)
 		b.Start(0)
 		assert.Equal(b, locks.Snapshot{Held: held}, b.Tab().Snapshot())
@@ -234,31 +234,31 @@ func TestNamesThatAreNotUnicodeSurviveARestart(t *testing.T) {
 }
 
 func TestARepeatedStealRunsOnce(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		peer, steal := b.Peer(), wire.Message{Type: wire.Request, ID: 1, Name: "job", Flags: wire.Steal}
 		peer.Join(testbed.Hello())
 		require.NoError(b, peer.Send(steal))
 		peer.Expect(wire.Granted)
 		second := b.Tab().Ask("job", locks.Options{Steal: true})
 		require.NoError(b, peer.Send(steal))
-		b.Settle()
+		b.PassRoundTrips()
 		assert.True(b, second.Holds())
 	})
 }
 
 func TestAResumeDropsWhatItDoesNotList(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		_, resume := rawHolder(b)
 		waiter := b.Tab().Await("job")
 		resume.IDs = nil
 		require.Equal(b, resume.Secret, b.Peer().Join(resume))
-		b.Settle()
+		b.PassRoundTrips()
 		assert.True(b, waiter.Holds())
 	})
 }
 
 func TestTabsThatNeverReadCannotEachPinASnapshot(t *testing.T) {
-	testbed.Run(t, arbiter.Config{Limits: arbiter.Limits{ScopeBytes: 1 << 20}}, func(b *testbed.Bed) {
+	testbed.Run(t, arbiter.Config{Limits: arbiter.Limits{ScopeBytes: 1 << 20}}, func(b *testbed.Cluster) {
 		tab := b.Tab()
 		for i := range 240 {
 			tab.Hold(strconv.Itoa(i) + strings.Repeat("n", 4000))
@@ -267,7 +267,7 @@ func TestTabsThatNeverReadCannotEachPinASnapshot(t *testing.T) {
 			peer := b.Peer()
 			peer.Join(testbed.Hello())
 			flood(peer, wire.Message{Type: wire.Query}, 10)
-			b.Settle()
+			b.PassRoundTrips()
 		}
 		_, err := tab.Query(b.Context())
 		require.ErrorIs(b, err, locks.ErrLimit)

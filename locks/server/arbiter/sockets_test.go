@@ -87,7 +87,7 @@ func TestFourTabsCountTo800(t *testing.T) {
 }
 
 func TestAPlainRequestLearnsThatThisIsAnArbiter(t *testing.T) {
-	run(t, func(b *testbed.Bed) {
+	run(t, func(b *testbed.Cluster) {
 		w := httptest.NewRecorder()
 		b.Arbiter(0).ServeHTTP(w, httptest.NewRequestWithContext(b.Context(), http.MethodGet, "/tabonce/ws", nil))
 		assert.Equal(b, http.StatusUpgradeRequired, w.Code)

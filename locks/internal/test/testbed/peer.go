@@ -15,20 +15,20 @@ import (
 // A Peer speaks the protocol by hand, and reads only when told to.
 type Peer struct {
 	*websocket.Conn
-	*Line
+	*Network
 	unread []wire.Message
 }
 
-// Peer opens a socket on a new line, and says nothing.
-func (b *Bed) Peer() *Peer {
+// Peer opens a socket on a new network, and says nothing.
+func (b *Cluster) Peer() *Peer {
 	b.Helper()
-	line := b.Line()
+	network := b.Network()
 	//nolint:bodyclose // The body is the connection.
-	conn, _, err := websocket.Dial(b.Context(), url, &websocket.DialOptions{HTTPClient: &http.Client{Transport: line}})
+	conn, _, err := websocket.Dial(b.Context(), url, &websocket.DialOptions{HTTPClient: &http.Client{Transport: network}})
 	require.NoError(b, err)
 	conn.SetReadLimit(-1)
 	b.Cleanup(func() { _ = conn.CloseNow() })
-	return &Peer{Conn: conn, Line: line}
+	return &Peer{Conn: conn, Network: network}
 }
 
 // Hello returns a first hello for the usual scope.
@@ -38,8 +38,8 @@ func Hello() wire.Message {
 
 // Join sends hello, and returns the secret of the lease that it gets.
 func (p *Peer) Join(hello wire.Message) (secret string) {
-	p.bed.Helper()
-	require.NoError(p.bed, p.Send(hello))
+	p.cluster.Helper()
+	require.NoError(p.cluster, p.Send(hello))
 	return p.Expect(wire.Welcome).Secret
 }
 
@@ -72,18 +72,18 @@ func (p *Peer) Next() (wire.Message, error) {
 
 // Expect returns the next message, which must be of the given type.
 func (p *Peer) Expect(kind wire.Type) wire.Message {
-	p.bed.Helper()
+	p.cluster.Helper()
 	m, err := p.Next()
-	require.NoError(p.bed, err)
-	require.Equal(p.bed, kind, m.Type, "%+v", m)
+	require.NoError(p.cluster, err)
+	require.Equal(p.cluster, kind, m.Type, "%+v", m)
 	return m
 }
 
 // ExpectClose checks that the next thing to come is a close, with that code.
 func (p *Peer) ExpectClose(code websocket.StatusCode) {
-	p.bed.Helper()
+	p.cluster.Helper()
 	m, err := p.Next()
-	require.Equal(p.bed, code, websocket.CloseStatus(err), "%+v, %v", m, err)
+	require.Equal(p.cluster, code, websocket.CloseStatus(err), "%+v, %v", m, err)
 }
 
 func messages(frame []byte) (all []wire.Message) {

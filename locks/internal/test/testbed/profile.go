@@ -16,15 +16,15 @@ const storageDelay = 500 * time.Microsecond
 
 // A Profile imitates what a browser's tabs share: a scope, lifelines and their roster.
 type Profile struct {
-	// Deaf, set before the first tab opens, makes WakeOthers reach nobody.
-	Deaf bool
+	// LoseWakes, set before the first tab opens, makes WakeOthers reach nobody.
+	LoseWakes bool
 
-	bed    *Bed
-	mu     sync.Mutex
-	scope  string
-	roster map[string]string
-	open   map[string]*lifeline
-	tabs   []*Tab
+	cluster *Cluster
+	mu      sync.Mutex
+	scope   string
+	roster  map[string]string
+	open    map[string]*lifeline
+	tabs    []*Tab
 }
 
 type lifeline struct {
@@ -33,15 +33,15 @@ type lifeline struct {
 }
 
 // Profile returns a new browser profile with the usual scope.
-func (b *Bed) Profile() *Profile {
-	return &Profile{bed: b, scope: Scope, roster: map[string]string{}, open: map[string]*lifeline{}}
+func (b *Cluster) Profile() *Profile {
+	return &Profile{cluster: b, scope: Scope, roster: map[string]string{}, open: map[string]*lifeline{}}
 }
 
 // Copy returns a profile with the same stored data, and no tabs.
 func (p *Profile) Copy() *Profile {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return &Profile{bed: p.bed, scope: p.scope, roster: maps.Clone(p.roster), open: map[string]*lifeline{}}
+	return &Profile{cluster: p.cluster, scope: p.scope, roster: maps.Clone(p.roster), open: map[string]*lifeline{}}
 }
 
 // Scope returns the profile's present scope.
@@ -65,7 +65,7 @@ func (p *Profile) Tab() *Tab { return p.TabWith(remote.Config{}) }
 func (p *Profile) TabWith(cfg remote.Config) *Tab {
 	b := &browser{profile: p}
 	cfg.Browser = b
-	b.tab = p.bed.TabWith(cfg)
+	b.tab = p.cluster.TabWith(cfg)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	b.tab.browser, p.tabs = b, append(p.tabs, b.tab)
@@ -153,14 +153,14 @@ func (b *browser) Roster(done func(map[string]string, error)) {
 func (b *browser) Unregister(id string) { b.locked(func(p *Profile) { delete(p.roster, id) }) }
 
 func (b *browser) ChangeScope() {
-	b.locked(func(p *Profile) { p.scope = strconv.FormatInt(p.bed.scopes.Add(1), 10) })
+	b.locked(func(p *Profile) { p.scope = strconv.FormatInt(p.cluster.scopes.Add(1), 10) })
 	b.tab.soon(b.refresh)
 }
 
 func (b *browser) WakeOthers() {
 	b.locked(func(p *Profile) {
 		for _, other := range p.tabs {
-			if other != b.tab && !p.Deaf {
+			if other != b.tab && !p.LoseWakes {
 				other.soon(other.Client.Wake)
 			}
 		}

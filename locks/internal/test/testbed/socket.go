@@ -27,7 +27,7 @@ type flow struct {
 	packets []packet
 	bytes   int
 	stalled bool
-	deaf    bool // the reading end is closed
+	closed  bool // the reading end is closed
 }
 
 // A packet with no data is the end of the stream.
@@ -44,7 +44,7 @@ func (s *Socket) change(apply func()) {
 }
 
 // Cut breaks the connection at both ends, and loses what is on its way.
-func (s *Socket) Cut() { s.change(func() { s.up.deaf, s.down.deaf = true, true }) }
+func (s *Socket) Cut() { s.change(func() { s.up.closed, s.down.closed = true, true }) }
 
 // Stall holds back, or lets go, what travels to the arbiter and from it.
 // Neither end is told: stalled both ways, the socket is half open.
@@ -53,23 +53,23 @@ func (s *Socket) Stall(up, down bool) { s.change(func() { s.up.stalled, s.down.s
 // GoAway sends close code 1001 for the tab, which sees its socket break.
 func (s *Socket) GoAway() {
 	s.change(func() {
-		if !s.down.deaf {
+		if !s.down.closed {
 			s.send(&s.up, []byte{0x88, 0x82, 0, 0, 0, 0, 0x03, 0xe9})
-			s.hangUp(&s.down, &s.up)
+			s.closeEnd(&s.down, &s.up)
 		}
 	})
 }
 
 func (s *Socket) send(out *flow, data []byte) {
-	if !out.deaf {
+	if !out.closed {
 		out.packets = append(out.packets, packet{data, time.Now().Add(s.delay)})
 		out.bytes += len(data)
 		time.AfterFunc(s.delay, func() { s.change(func() {}) })
 	}
 }
 
-func (s *Socket) hangUp(in, out *flow) {
-	in.deaf = true
+func (s *Socket) closeEnd(in, out *flow) {
+	in.closed = true
 	s.send(out, nil)
 }
 
@@ -84,10 +84,10 @@ func (e end) Read(p []byte) (int, error) {
 	s, in := e.socket, e.in
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for !in.deaf && (in.stalled || len(in.packets) == 0 || time.Now().Before(in.packets[0].due)) {
+	for !in.closed && (in.stalled || len(in.packets) == 0 || time.Now().Before(in.packets[0].due)) {
 		s.changed.Wait()
 	}
-	if in.deaf {
+	if in.closed {
 		return 0, net.ErrClosed
 	}
 	next := &in.packets[0]
@@ -106,10 +106,10 @@ func (e end) Read(p []byte) (int, error) {
 func (e end) Write(p []byte) (n int, err error) {
 	s := e.socket
 	s.change(func() {
-		for e.out.bytes >= socketBuffer && !e.in.deaf && (!e.out.deaf || e.out.stalled) {
+		for e.out.bytes >= socketBuffer && !e.in.closed && (!e.out.closed || e.out.stalled) {
 			s.changed.Wait()
 		}
-		if e.in.deaf {
+		if e.in.closed {
 			err = net.ErrClosed
 		} else if n = len(p); n > 0 {
 			s.send(e.out, slices.Clone(p))
@@ -122,6 +122,6 @@ func (e end) Write(p []byte) (n int, err error) {
 }
 
 func (e end) Close() error {
-	e.socket.change(func() { e.socket.hangUp(e.in, e.out) })
+	e.socket.change(func() { e.socket.closeEnd(e.in, e.out) })
 	return nil
 }

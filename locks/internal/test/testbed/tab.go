@@ -20,10 +20,10 @@ const (
 	Scope = "one browser"
 )
 
-// A Tab is a real client on a Line of its own.
+// A Tab is a real client on a Network of its own.
 type Tab struct {
 	*locks.Manager
-	*Line
+	*Network
 	Client *remote.Client
 
 	// These are read at each dial.
@@ -40,11 +40,11 @@ type Tab struct {
 }
 
 // Tab opens a tab with no lifeline, which connects on first use.
-func (b *Bed) Tab() *Tab { return b.TabWith(remote.Config{}) }
+func (b *Cluster) Tab() *Tab { return b.TabWith(remote.Config{}) }
 
 // TabWith is Tab with a configuration, whose Transport it sets.
-func (b *Bed) TabWith(cfg remote.Config) *Tab {
-	t := &Tab{Line: b.Line(), Scope: Scope, Header: http.Header{}}
+func (b *Cluster) TabWith(cfg remote.Config) *Tab {
+	t := &Tab{Network: b.Network(), Scope: Scope, Header: http.Header{}}
 	cfg.Transport = t
 	t.Client = remote.New(cfg)
 	t.Manager = locks.New(t.Client)
@@ -93,7 +93,7 @@ func (t *Tab) Post(event func()) {
 
 // Dial implements remote.Transport.
 func (t *Tab) Dial(to remote.Listener) remote.Conn {
-	transport := remote.WebSocket{URL: url, Scope: t.Scope, Header: t.Header.Clone(), HTTPClient: &http.Client{Transport: t.Line}}
+	transport := remote.WebSocket{URL: url, Scope: t.Scope, Header: t.Header.Clone(), HTTPClient: &http.Client{Transport: t.Network}}
 	if t.browser != nil {
 		transport.Scope = t.browser.dialScope()
 	}
@@ -135,15 +135,15 @@ func (l listener) Received(frame []byte) {
 
 // Snapshot is Query, for when it must succeed.
 func (t *Tab) Snapshot() locks.Snapshot {
-	t.bed.Helper()
-	snapshot, err := t.Query(t.bed.Context())
-	require.NoError(t.bed, err)
+	t.cluster.Helper()
+	snapshot, err := t.Query(t.cluster.Context())
+	require.NoError(t.cluster, err)
 	return snapshot
 }
 
-// A Claim is a request like one from JavaScript: it holds until it is released,
+// A Request is a request like one from JavaScript: it holds until it is released,
 // doubted or not.
-type Claim struct {
+type Request struct {
 	locks.Ticket
 
 	mu     sync.Mutex
@@ -151,13 +151,13 @@ type Claim struct {
 }
 
 // Enqueue makes a request and returns at once.
-func (t *Tab) Enqueue(name string, opts locks.Options) *Claim {
-	c := &Claim{events: map[locks.EventType]locks.Event{}}
+func (t *Tab) Enqueue(name string, opts locks.Options) *Request {
+	c := &Request{events: map[locks.EventType]locks.Event{}}
 	c.Ticket = t.Client.Enqueue(locks.Ask{Name: name, Options: opts}, func(e locks.Event) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if _, repeated := c.events[e.Type]; repeated {
-			t.bed.Errorf("event %d came twice", e.Type)
+			t.cluster.Errorf("event %d came twice", e.Type)
 		}
 		c.events[e.Type] = e
 	})
@@ -165,62 +165,62 @@ func (t *Tab) Enqueue(name string, opts locks.Options) *Claim {
 }
 
 // Ask makes a request, and allows time for the answer.
-func (t *Tab) Ask(name string, opts locks.Options) *Claim {
-	defer t.bed.Settle()
+func (t *Tab) Ask(name string, opts locks.Options) *Request {
+	defer t.cluster.PassRoundTrips()
 	return t.Enqueue(name, opts)
 }
 
 // Hold asks for a lock that must be free.
-func (t *Tab) Hold(name string) *Claim {
-	t.bed.Helper()
+func (t *Tab) Hold(name string) *Request {
+	t.cluster.Helper()
 	c := t.Ask(name, locks.Options{})
-	require.True(t.bed, c.Holds(), "not granted: %v", c.Err())
+	require.True(t.cluster, c.Holds(), "not granted: %v", c.Err())
 	return c
 }
 
 // Await asks for a lock that must be taken.
-func (t *Tab) Await(name string) *Claim {
-	t.bed.Helper()
+func (t *Tab) Await(name string) *Request {
+	t.cluster.Helper()
 	c := t.Ask(name, locks.Options{})
-	require.True(t.bed, c.Waits(), "not waiting: %v", c.Err())
+	require.True(t.cluster, c.Waits(), "not waiting: %v", c.Err())
 	return c
 }
 
-func (c *Claim) event(kind locks.EventType) (e locks.Event, seen bool) {
+func (c *Request) event(kind locks.EventType) (e locks.Event, seen bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e, seen = c.events[kind]
 	return e, seen
 }
 
-func (c *Claim) saw(kind locks.EventType) bool {
+func (c *Request) saw(kind locks.EventType) bool {
 	_, seen := c.event(kind)
 	return seen
 }
 
 // Waits reports that the request has had no answer.
-func (c *Claim) Waits() bool { return !c.saw(locks.Granted) && !c.Ended() && !c.Released() }
+func (c *Request) Waits() bool { return !c.saw(locks.Granted) && !c.Ended() && !c.Released() }
 
 // Holds reports that the lock was granted, and neither taken nor given back.
-func (c *Claim) Holds() bool { return c.saw(locks.Granted) && !c.Ended() && !c.Released() }
+func (c *Request) Holds() bool { return c.saw(locks.Granted) && !c.Ended() && !c.Released() }
 
 // Doubted reports that a Go function's context would have been cancelled.
-func (c *Claim) Doubted() bool { return c.saw(locks.Doubted) }
+func (c *Request) Doubted() bool { return c.saw(locks.Doubted) }
 
 // Ended reports that the request was refused, or its lock taken.
-func (c *Claim) Ended() bool { return c.saw(locks.Ended) }
+func (c *Request) Ended() bool { return c.saw(locks.Ended) }
 
 // Released reports that a release was confirmed.
-func (c *Claim) Released() bool { return c.saw(locks.Released) }
+func (c *Request) Released() bool { return c.saw(locks.Released) }
 
 // Err is why the request ended.
-func (c *Claim) Err() error {
+func (c *Request) Err() error {
 	e, _ := c.event(locks.Ended)
 	return e.Err
 }
 
 // Token is that of the grant, or zero.
-func (c *Claim) Token() uint64 {
+func (c *Request) Token() uint64 {
 	e, _ := c.event(locks.Granted)
 	return e.Token
 }

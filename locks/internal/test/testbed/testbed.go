@@ -25,8 +25,8 @@ import (
 // Lease is the arbiter's default.
 const Lease = 10 * time.Second
 
-// A Bed is a store, its arbiters and a load balancer.
-type Bed struct {
+// A Cluster is a store, its arbiters and a load balancer.
+type Cluster struct {
 	*testing.T
 	Disk   *Disk
 	Config arbiter.Config
@@ -35,7 +35,7 @@ type Bed struct {
 
 	mu       sync.Mutex
 	replicas []*replica // nil where stopped
-	turn     int
+	next     int
 }
 
 type replica struct {
@@ -45,18 +45,18 @@ type replica struct {
 }
 
 // Run runs test in a bubble with one arbiter.
-func Run(t *testing.T, cfg arbiter.Config, test func(*Bed)) {
+func Run(t *testing.T, cfg arbiter.Config, test func(*Cluster)) {
 	t.Helper()
 	RunReplicas(t, 1, cfg, test)
 }
 
 // RunReplicas runs test in a bubble with n arbiters on one store. The test
 // fails if it leaves a goroutine behind.
-func RunReplicas(t *testing.T, n int, cfg arbiter.Config, test func(*Bed)) {
+func RunReplicas(t *testing.T, n int, cfg arbiter.Config, test func(*Cluster)) {
 	t.Helper()
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	synctest.Test(t, func(t *testing.T) {
-		b := &Bed{T: t, Disk: NewDisk(n > 1), Config: cfg, replicas: make([]*replica, n)}
+		b := &Cluster{T: t, Disk: NewDisk(n > 1), Config: cfg, replicas: make([]*replica, n)}
 		t.Cleanup(func() {
 			for i := range n {
 				b.Kill(i)
@@ -71,16 +71,16 @@ func RunReplicas(t *testing.T, n int, cfg arbiter.Config, test func(*Bed)) {
 }
 
 // Pass lets time go by, and returns when all that is due has happened.
-func (*Bed) Pass(d time.Duration) {
+func (*Cluster) Pass(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
 }
 
-// Settle allows time for a few round trips.
-func (b *Bed) Settle() { b.Pass(20 * time.Millisecond) }
+// PassRoundTrips allows time for a few round trips.
+func (b *Cluster) PassRoundTrips() { b.Pass(20 * time.Millisecond) }
 
 // Until waits for a condition, and returns how long that took.
-func (b *Bed) Until(condition func() bool) time.Duration {
+func (b *Cluster) Until(condition func() bool) time.Duration {
 	b.Helper()
 	start := time.Now()
 	for synctest.Wait(); !condition(); b.Pass(10 * time.Millisecond) {
@@ -90,10 +90,10 @@ func (b *Bed) Until(condition func() bool) time.Duration {
 }
 
 // Start starts replica i.
-func (b *Bed) Start(i int) { b.StartOn(i, b.Disk) }
+func (b *Cluster) Start(i int) { b.StartOn(i, b.Disk) }
 
 // StartOn starts replica i on a store of the caller's.
-func (b *Bed) StartOn(i int, disk *Disk) {
+func (b *Cluster) StartOn(i int, disk *Disk) {
 	m := &mount{Disk: disk}
 	a, err := arbiter.New(m, b.Config)
 	require.NoError(b, err)
@@ -103,22 +103,22 @@ func (b *Bed) StartOn(i int, disk *Disk) {
 }
 
 // Arbiter returns replica i, which must be running.
-func (b *Bed) Arbiter(i int) *arbiter.Arbiter {
+func (b *Cluster) Arbiter(i int) *arbiter.Arbiter {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.replicas[i].Arbiter
 }
 
 // Stop shuts replica i down in good order.
-func (b *Bed) Stop(i int) {
-	if r := b.withdraw(i); r != nil {
+func (b *Cluster) Stop(i int) {
+	if r := b.remove(i); r != nil {
 		assert.NoError(b, r.Shutdown(context.Background()))
 	}
 }
 
 // Kill ends replica i as kill -9 would: it writes and sends nothing more.
-func (b *Bed) Kill(i int) {
-	if r := b.withdraw(i); r != nil {
+func (b *Cluster) Kill(i int) {
+	if r := b.remove(i); r != nil {
 		r.mount.kill()
 		for _, s := range r.sockets {
 			s.Cut()
@@ -127,7 +127,7 @@ func (b *Bed) Kill(i int) {
 	}
 }
 
-func (b *Bed) withdraw(i int) (r *replica) {
+func (b *Cluster) remove(i int) (r *replica) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	r, b.replicas[i] = b.replicas[i], nil
@@ -135,12 +135,12 @@ func (b *Bed) withdraw(i int) (r *replica) {
 }
 
 // route gives s to the running replicas in turn.
-func (b *Bed) route(s *Socket) http.Handler {
+func (b *Cluster) route(s *Socket) http.Handler {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for range b.replicas {
-		r := b.replicas[b.turn%len(b.replicas)]
-		if b.turn++; r != nil {
+		r := b.replicas[b.next%len(b.replicas)]
+		if b.next++; r != nil {
 			r.sockets = append(r.sockets, s)
 			return r.Arbiter
 		}

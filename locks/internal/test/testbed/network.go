@@ -15,7 +15,7 @@ import (
 
 var errRefused = errors.New("connection refused")
 
-// Condition is the state of a Line.
+// Condition is the state of a Network.
 type Condition int
 
 // The conditions.
@@ -25,24 +25,26 @@ const (
 	Silent           // sockets go half open, and dials hang
 )
 
-// A Line is one client's network, as an http.RoundTripper for WebSockets.
-type Line struct {
+// A Network is one client's network, as an http.RoundTripper for WebSockets.
+type Network struct {
 	// Set these before the first dial.
 	Delay   time.Duration // each way
 	Address string
 	Written func(*Socket) // called after each write, in either direction
 
-	bed       *Bed
+	cluster   *Cluster
 	mu        sync.Mutex
 	condition Condition
 	sockets   []*Socket
 }
 
-// Line returns a working network with a delay of one millisecond.
-func (b *Bed) Line() *Line { return &Line{Delay: time.Millisecond, Address: "192.0.2.1", bed: b} }
+// Network returns a working network with a delay of one millisecond.
+func (b *Cluster) Network() *Network {
+	return &Network{Delay: time.Millisecond, Address: "192.0.2.1", cluster: b}
+}
 
-// Set changes the line's condition. Sockets that it broke do not come back.
-func (l *Line) Set(condition Condition) {
+// Set changes the network's condition. Sockets that it broke do not come back.
+func (l *Network) Set(condition Condition) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.condition = condition
@@ -58,7 +60,7 @@ func (l *Line) Set(condition Condition) {
 }
 
 // Socket returns the newest socket, or a dead one if there is none.
-func (l *Line) Socket() *Socket {
+func (l *Network) Socket() *Socket {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.sockets) == 0 {
@@ -68,14 +70,14 @@ func (l *Line) Socket() *Socket {
 }
 
 // Sockets counts the connections made so far.
-func (l *Line) Sockets() int {
+func (l *Network) Sockets() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return len(l.sockets)
 }
 
 // RoundTrip hands a handshake to the next replica that is running.
-func (l *Line) RoundTrip(r *http.Request) (*http.Response, error) {
+func (l *Network) RoundTrip(r *http.Request) (*http.Response, error) {
 	time.Sleep(2 * l.Delay)
 	s := &Socket{delay: l.Delay, written: l.Written}
 	s.changed.L = &s.mu
@@ -84,7 +86,7 @@ func (l *Line) RoundTrip(r *http.Request) (*http.Response, error) {
 	condition := l.condition
 	var handler http.Handler
 	if condition == Up && r.Context().Err() == nil {
-		if handler = l.bed.route(s); handler != nil {
+		if handler = l.cluster.route(s); handler != nil {
 			l.sockets = append(l.sockets, s)
 		}
 	}
