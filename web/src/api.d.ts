@@ -503,6 +503,8 @@ export function enqueue<T>(name: string, item: T): Promise<void>;
  * A handler that throws is a "failed" event. The item stays first, and is tried again after a pause, or at once
  * when the browser comes online. To give an item up, return. `runTimeout` applies to each attempt. A tab can
  * die between delivering an item and removing it, so send the idempotency key.
+ *
+ * An item that Go enqueued and that is not JSON is a "failed" event, and moves to the outbox `NAME/undeliverable`.
  */
 export function drain<T = unknown>(name: string, handler: (item: Json<T>, run: ItemRun) => unknown): Promise<void>;
 export function drain<T = unknown>(

@@ -17,7 +17,7 @@
 // # Stored format
 //
 // A scope's id is 16 bytes of a SHA-256 digest. Each entry of its log starts with a
-// version byte (2), a byte that is 1 for a snapshot, and the time in Unix microseconds.
+// version byte (3), a byte that is 1 for a snapshot, and the time in Unix microseconds.
 // Ops follow, each a kind byte and its fields, encoded as in the wire protocol:
 //
 //	 1  later tokens are above this one   token
@@ -31,9 +31,12 @@
 //	 9  a request holds                   lease, token, id, flags, name, client id
 //	10  a request's lock was stolen       lease, id, flags, name, client id
 //	11  the lease has a lifeline          lease
+//	12  grants skip the sync              the store's id, or empty to end that
+//	13  grants may have been lost
+//	14  all holds have been declared
 //
-// Kind 9 is declared by a tab or in a snapshot, kind 10 is only in snapshots, and kind
-// 11 is new in version 2. A lease is named by its lifeline's id, or by 16 bytes of its
+// Kind 9 is declared by a tab or in a snapshot, and kind 10 is only in snapshots. Kind 11
+// is new in version 2, and 12 to 14 in version 3. A lease is named by its lifeline's id, or by 16 bytes of its
 // secret's digest. Grants and their tokens are not stored, since replaying the ops
 // gives them. A log starts with a snapshot, and later snapshots repeat what the entries
 // before them say.
