@@ -33,8 +33,6 @@ func watchName(id string) string { return "tabonce.watch." + hex.EncodeToString(
 type localProfile struct {
 	profile
 	client *local.Client
-	// missedLeaving is set if it was made after pagehide, and so will not be suspended.
-	missedLeaving bool
 
 	log      *idb.Log
 	watched  *idb.KeepOpen
@@ -43,11 +41,11 @@ type localProfile struct {
 }
 
 func openLocal(opts Options) locks.Backend {
-	p := &localProfile{missedLeaving: page.Now() == page.Left}
+	p := &localProfile{}
 	client := local.New(p, opts.ClientID)
 	p.client, p.lost, p.probed = client, client.LoseLifeline, func() {}
 	page.Watch(func(from, to page.State) {
-		switch p.missedLeaving = false; {
+		switch {
 		case to == page.Left:
 			client.Suspend()
 		case to == page.Leaving: // Chromium does not keep a page that is still holding up a watch
@@ -106,12 +104,6 @@ func (*localProfile) IsWorker() bool { return page.Now() == page.None }
 func (*localProfile) Watch(id string, done func()) { idb.Remove(watchName(id), func() { go done() }) }
 
 func (p *localProfile) Sync(w local.Write, done func(local.Tail, error)) {
-	// WebKit never closes the connection of a page that is unloaded during a commit,
-	// and the log could then not be deleted. Closing the lifeline releases the locks.
-	if !p.missedLeaving && page.Now() == page.Left {
-		go done(local.Tail{}, errPageLeft)
-		return
-	}
 	p.log.Sync(w, func(tail local.Tail, err error) { go done(tail, storageError("the locks could not be stored", err)) })
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/tabonce/tabonce/locks/remote"
 )
 
-// smallFrame is the size below which frames reuse their buffers.
+// smallFrame is the size below which received frames share one buffer.
 const smallFrame = 256
 
 var errText = remote.Permanent(errors.New("the server is not an arbiter: it sent text"))
@@ -29,7 +29,6 @@ type socket struct {
 	closed   bool
 	ws, send safejs.Value
 	unlisten []func()
-	outgoing [smallFrame]safejs.Value // a Uint8Array of each length; send copies it
 }
 
 func (s *socket) connect(url string, received func([]byte)) error {
@@ -80,19 +79,7 @@ func (s *socket) end(err error) {
 
 // Send implements remote.Conn. The client calls it under its own lock.
 func (s *socket) Send(frame []byte) {
-	var array safejs.Value
-	if len(frame) < smallFrame {
-		array = s.outgoing[len(frame)]
-	}
-	if array.IsUndefined() {
-		array = jsx.Bytes(frame)
-		if len(frame) < smallFrame {
-			s.outgoing[len(frame)] = array
-		}
-	} else {
-		jsx.Must(safejs.CopyBytesToJS(array, frame))
-	}
-	jsx.Must(s.send.Invoke(array)) // throws only before the socket has opened
+	jsx.Must(s.send.Invoke(jsx.Bytes(frame))) // throws only before the socket has opened
 }
 
 // Close implements remote.Conn.

@@ -136,7 +136,12 @@ func (c *Client) register() {
 		conn.probeAll(elsewhere, func(gone bool) {
 			if gone {
 				c.lifeline.place = place
-				c.resume(nil)
+				if c.resume(nil); !c.has(waiting) {
+					// After a power cut, the arbiter keeps timed clients out until a request
+					// or a query shows that every tab has declared its holds.
+					c.lastID++
+					conn.send(&wire.Message{Type: wire.Query, ID: c.lastID})
+				}
 				return
 			}
 			// That tab is about to follow, or else the next connection may reach its store.

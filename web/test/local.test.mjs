@@ -68,6 +68,28 @@ describe("the local fallback", { concurrency: 3 }, () => {
     await other.until("released");
   });
 
+  const deaths = {
+    "a worker is terminated": ["inWorker", (tab) => tab.page.evaluate(() => worker.terminate())],
+    "a page is reloaded": [undefined, (tab) => tab.page.reload()],
+    "a page is cached": [undefined, leaveForTheCache],
+  };
+  for (const [how, [where, end]] of Object.entries(deaths)) {
+    test(`in WebKit, the log stays usable when ${how} in the middle of a transaction`, async (t) => {
+      const profile = await open(t, "webkit");
+      const [busy, other] = [await profile.open(), await profile.open()];
+      await other.connected();
+      await (where ? busy.act(where, "queryForever") : busy.act("queryForever"));
+      await busy.until("querying");
+      await end(busy);
+      await other.act("hold");
+      await other.until("granted");
+      await other.page.evaluate(() =>
+        indexedDB.deleteDatabase("tabonce.locks").addEventListener("success", () => note("deleted")),
+      );
+      await other.until("deleted");
+    });
+  }
+
   test("databases can be deleted one at a time while a tab waits", async (t) => {
     const [holder, waiter] = await (await open(t)).holderAndWaiter();
     await waiter.page.evaluate(async () => {

@@ -35,9 +35,9 @@ var (
 	frozen, hiddenAway, willFreeze bool
 )
 
-// These listeners capture, so that they come before those of every watcher and of the page.
+// These listeners come before those of every watcher.
 func init() {
-	listen(jsx.Capture, func(event string, e safejs.Value) {
+	listen(func(event string, e safejs.Value) {
 		switch event {
 		case "freeze", "resume":
 			frozen = event == "freeze"
@@ -73,7 +73,7 @@ func Now() State {
 // that one watcher wakes run before the next watcher is called.
 func Watch(changed func(from, to State)) {
 	last := Now()
-	listen(jsx.Listen, func(string, safejs.Value) {
+	listen(func(string, safejs.Value) {
 		from := last
 		if last = Now(); last != from {
 			changed(from, last)
@@ -85,7 +85,7 @@ func Watch(changed func(from, to State)) {
 // runs them again. A page that is being unloaded is never frozen.
 func WatchFreezing(freeze, thaw func()) {
 	last := frozen
-	listen(jsx.Listen, func(string, safejs.Value) {
+	listen(func(string, safejs.Value) {
 		was := last
 		if last = frozen; frozen && !was {
 			freeze()
@@ -95,7 +95,7 @@ func WatchFreezing(freeze, thaw func()) {
 	})
 }
 
-func listen(add func(safejs.Value, string, func(safejs.Value)) func(), fn func(event string, e safejs.Value)) {
+func listen(fn func(event string, e safejs.Value)) {
 	if !jsx.Truthy(document) {
 		return
 	}
@@ -104,6 +104,6 @@ func listen(add func(safejs.Value, string, func(safejs.Value)) func(), fn func(e
 		if event == "pagehide" || event == "pageshow" {
 			target = safejs.Global()
 		}
-		add(target, event, func(e safejs.Value) { fn(event, e) })
+		jsx.Listen(target, event, func(e safejs.Value) { fn(event, e) })
 	}
 }

@@ -41,7 +41,7 @@ func describe(list []*queue.Request[*request]) (infos []locks.Info) {
 func (s *session) deliverWhenChecked(a answer) {
 	a.ticket.logged = false
 	for _, tab := range a.tabs {
-		s.follow(tab, true)
+		s.monitor(tab, true)
 	}
 	if !s.deliver(a) {
 		s.answers = append(s.answers, a)

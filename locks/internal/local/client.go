@@ -190,7 +190,7 @@ func (c *Client) close(why error) {
 	if c.session == nil {
 		return
 	}
-	for tab := range c.session.followers {
+	for tab := range c.session.pingedBy {
 		c.session.send(tab, message{kind: goodbyeMessage}) // quicker than the probe that it would make
 	}
 	c.session = nil

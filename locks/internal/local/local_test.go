@@ -121,6 +121,9 @@ func (s *checker) stop(tab *tab) {
 func (s *checker) crash(tab *tab) {
 	tab.pause(true)
 	s.stop(tab)
+	tab.mu.Lock()
+	tab.session = nil // which stops its timers
+	tab.mu.Unlock()
 	tab.CloseLifeline()
 }
 
@@ -343,6 +346,22 @@ func TestDeadTabsAreSweptButNotWhileTabsAreStarting(t *testing.T) {
 		s.locked(func() { assert.Zero(s, s.probes) })
 		pass(maxSweepDelay)
 		s.locked(func() { assert.Len(s, s.roster, tabs) })
+	})
+}
+
+func TestATabThatNeverStopsWritingNoticesACrash(t *testing.T) {
+	run(t, func(s *checker) {
+		holder, waiter := s.askAndWait(s.tab(), job), s.askAndWait(s.tab(), job)
+		keepWriting := func(d time.Duration) {
+			for range d / (time.Millisecond / 2) {
+				waiter.tab.Enqueue(locks.Ask{Name: "other"}, func(locks.Event) {}).Release()
+				pass(time.Millisecond / 2)
+			}
+		}
+		keepWriting(2*pollEvery + time.Second)
+		s.crash(holder.tab)
+		keepWriting(20 * time.Millisecond)
+		assert.True(s, waiter.granted)
 	})
 }
 

@@ -32,13 +32,13 @@ type op struct {
 type opKind uint8
 
 const (
-	restarted opKind = 1 // a snapshot begins; later tokens are above its token
-	requested opKind = 2
-	released  opKind = 3
-	queried   opKind = 4 // marks the moment that a query shows
-	gone      opKind = 5 // that tab's lifeline has closed
-	holding   opKind = 6 // a request holds: declared by its tab, or in a snapshot
-	stolen    opKind = 7 // in a snapshot: a request whose lock was stolen
+	snapshotStart opKind = 1 // a snapshot begins; later tokens are above its token
+	requested     opKind = 2
+	released      opKind = 3
+	queried       opKind = 4 // marks the moment that a query shows
+	gone          opKind = 5 // that tab's lifeline has closed
+	holding       opKind = 6 // a request holds: declared by its tab, or in a snapshot
+	stolen        opKind = 7 // in a snapshot: a request whose lock was stolen
 )
 
 func (o *op) fields(c *codec.Codec) {
@@ -51,7 +51,7 @@ func (o *op) fields(c *codec.Codec) {
 		c.String(&o.name)
 		c.String(&o.clientID)
 		fallthrough
-	case restarted:
+	case snapshotStart:
 		c.Uint(&o.token)
 	case released, queried, gone:
 	default:
@@ -112,7 +112,7 @@ func (s *state) replay(entry []byte, to observer) error {
 func (s *state) apply(o *op, micros uint64, to observer) {
 	var changed []*queue.Request[*request]
 	switch o.kind {
-	case restarted:
+	case snapshotStart:
 		*s = state{token: o.token}
 	case requested, holding, stolen:
 		changed = s.add(o)
@@ -185,7 +185,7 @@ func (s *state) removeTab(tab string) (granted []*queue.Request[*request]) {
 
 // snapshot returns the ops that rebuild the state.
 func (s *state) snapshot() []op {
-	ops := []op{{kind: restarted, token: s.token}}
+	ops := []op{{kind: snapshotStart, token: s.token}}
 	add := func(kind opKind, r *request) {
 		o := r.op
 		o.kind, o.flags = kind, o.flags&wire.Shared

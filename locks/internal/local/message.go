@@ -13,6 +13,8 @@ type message struct {
 	id, token  uint64
 }
 
+const maxPingedBy = 64
+
 type messageKind uint8
 
 const (
@@ -58,7 +60,10 @@ func (c *Client) Receive(data []byte) {
 	switch s := c.session; {
 	case s == nil || c.frozen:
 	case m.kind == pingMessage:
-		s.followers[m.from] = true
+		if len(s.pingedBy) == maxPingedBy {
+			clear(s.pingedBy) // most are gone, and a goodbye only saves time
+		}
+		s.pingedBy[m.from] = true
 		s.send(m.from, message{kind: pongMessage})
 	case m.kind == pongMessage:
 		s.receivePong(m.from)

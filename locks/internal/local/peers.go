@@ -37,26 +37,26 @@ type peer struct {
 	shortWatches int // in a row; they mean that watching this tab does not work
 }
 
-// followAhead follows the holder, and the request just ahead of r, which will be the last holder before it.
-func (s *session) followAhead(r *request) {
+// monitorAhead monitors the holder, and the request just ahead of r, which will be the last holder before it.
+func (s *session) monitorAhead(r *request) {
 	first, _ := s.state.table.Ends(r.name)
-	s.follow(first.Owner.tab, false)
-	s.follow(r.queued.Ahead().Owner.tab, false)
+	s.monitor(first.Owner.tab, false)
+	s.monitor(r.queued.Ahead().Owner.tab, false)
 	s.startPolling()
 }
 
-// followAll calls followAhead for each of this tab's waiting requests.
-func (s *session) followAll() {
+// monitorAll calls monitorAhead for each of this tab's waiting requests.
+func (s *session) monitorAll() {
 	for _, r := range s.state.requests[s.id] {
 		if t := s.tickets[r.id]; t != nil && t.phase == waiting && r.queued.Waiting() {
-			s.followAhead(r)
+			s.monitorAhead(r)
 		}
 	}
 }
 
-// follow makes sure that this tab learns of another's death. A tab that is not
+// monitor makes sure that this tab learns of another's death. A tab that is not
 // being watched is pinged once for each poll, and again if now is set.
-func (s *session) follow(tab string, now bool) {
+func (s *session) monitor(tab string, now bool) {
 	if tab == s.id {
 		return
 	}
@@ -138,7 +138,7 @@ func (s *session) watch(tab string, p *peer) {
 			switch p.watching = false; {
 			case s.peers[tab] != p: // a probe has found it gone
 			case p.saidGoodbye:
-				s.ping(tab) // so that the probe, which only tidies up now, comes after the grant
+				s.ping(tab) // its requests are withdrawn already, and a slow probe now would delay the grant
 			case s.polling || !p.checkBegan.IsZero():
 				s.probe(tab, p)
 			default:
@@ -182,6 +182,7 @@ func (s *session) poll() {
 	}
 	if len(s.tickets) > 0 {
 		s.startPolling()
+		s.monitorAll() // a tab that always has something to write gets no other chance
 		s.sync()
 	}
 }

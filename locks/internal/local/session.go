@@ -36,10 +36,10 @@ type session struct {
 	active    bool // every live tab has declared its holds, so it may make requests
 	joinPause time.Duration
 
-	peers     map[string]*peer
-	followers map[string]bool // the tabs that have pinged this one
-	answers   []answer
-	polling   bool
+	peers    map[string]*peer
+	pingedBy map[string]bool // the tabs that have pinged this one
+	answers  []answer
+	polling  bool
 }
 
 func newSession(c *Client) *session {
@@ -47,7 +47,7 @@ func newSession(c *Client) *session {
 	if c.browser.IsWorker() {
 		id += workerSuffix
 	}
-	return &session{Client: c, id: id, peers: map[string]*peer{}, followers: map[string]bool{}}
+	return &session{Client: c, id: id, peers: map[string]*peer{}, pingedBy: map[string]bool{}}
 }
 
 // locked runs do under the client's lock, unless the session is over.
@@ -147,7 +147,7 @@ func (s *session) read(tail Tail, wrote bool) error {
 		s.cursor = tail.Cursor
 	}
 	if !wrote {
-		s.followAll() // the holders may have changed since this tab last looked
+		s.monitorAll() // the holders may have changed since this tab last looked
 	}
 	return nil
 }
@@ -206,12 +206,12 @@ func (s *session) warnOthers() {
 
 // applied implements observer.
 func (s *session) applied(o *op) {
-	if o.kind == restarted {
+	if o.kind == snapshotStart {
 		s.logBytes = 0
 	}
 	if o.kind == gone {
-		delete(s.followers, o.tab)
-		s.followAll()
+		delete(s.pingedBy, o.tab)
+		s.monitorAll()
 	}
 	t := s.tickets[o.id]
 	if t == nil || o.tab != s.id {
@@ -226,7 +226,7 @@ func (s *session) applied(o *op) {
 	case r == nil:
 		s.answerBusy(t)
 	case r.queued.Waiting():
-		s.followAhead(r)
+		s.monitorAhead(r)
 	}
 }
 

@@ -25,7 +25,7 @@ func (s *session) sweepSoon(place string, roster map[string]string) {
 	})
 }
 
-// sweep pings every tab, to remove those that died while nobody followed them.
+// sweep pings every tab, to remove those that died while nobody monitored them.
 func (s *session) sweep(roster map[string]string) {
 	for tab := range roster {
 		s.ping(tab)

@@ -20,7 +20,7 @@ type leaseCounter struct {
 
 type leaseGroup struct {
 	size   int
-	silent list.List // of *member, longest silent first
+	silent list.List // of *countedLease, longest silent first
 }
 
 // A leaseID includes the scope, since a tab keeps its lifeline when it changes scope.

@@ -112,8 +112,8 @@ func (sl *scopeLog) newEntry(snapshot uint8) []byte {
 	return c.Bytes
 }
 
-// write returns the new entry for the store, if there is one. Once each staleness
-// it forbids dropping a renewal, so that a live scope is not deleted as idle.
+// write returns the new entry for the store, if there is one. Renewals may be dropped,
+// but one is stored in each period of staleness, so that a live scope is not deleted as idle.
 func (sl *scopeLog) write(id ScopeID, staleness time.Duration) (w Write, ok bool) {
 	if sl.entry == nil {
 		return w, false

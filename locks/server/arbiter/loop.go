@@ -172,7 +172,7 @@ func (a *Arbiter) reportStoreError(err error) {
 	}
 }
 
-// large reports whether the entries are more than a small scope's log can be.
+// large reports whether the entries are too big to belong to a small scope.
 func (t Tail) large() bool {
 	size := 0
 	for _, e := range t.Entries {

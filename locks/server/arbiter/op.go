@@ -62,7 +62,7 @@ const (
 	opLifeline opKind = 11 // the lease belongs to a tab with a lifeline
 
 	// These belong to the scope, and name no lease.
-	opSkipSync  opKind = 12 // the scope skips syncs while the store has this identity, or if that is empty, no longer
+	opSkipSync  opKind = 12 // names the store identity under which grants are not synced; an empty name ends that
 	opLost      opKind = 13 // the store may have lost grants that tabs still hold
 	opRecovered opKind = 14 // every live tab has since declared its holds
 )

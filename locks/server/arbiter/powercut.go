@@ -15,14 +15,14 @@ func (s *scope) updateSyncMode() {
 	reserved := uint64(s.arbiter.store.Reserved())
 	switch skip := reserved > 0 && s.lifelines == len(s.leases); {
 	case len(s.leases) == 0:
-	case skip && s.skipsSyncOn == "":
+	case skip && s.unsyncedStore == "":
 		s.record(op{kind: opSkipSync, name: s.store})
 		s.mustSync = true
-	case !skip && s.skipsSyncOn != "":
+	case !skip && s.unsyncedStore != "":
 		s.record(op{kind: opSkipSync})
 		s.mustSync = true
 	}
-	if granted := s.declared || s.token != s.lastToken; granted && (s.skipsSyncOn == "" || s.token > reserved) {
+	if granted := s.declared || s.token != s.lastToken; granted && (s.unsyncedStore == "" || s.token > reserved) {
 		s.mustSync = true
 	}
 }
@@ -30,7 +30,7 @@ func (s *scope) updateSyncMode() {
 // recoverFromLoss empties a scope that skipped syncs under an earlier identity of the
 // store. Its state may be old, and the tabs will declare what they hold.
 func (s *scope) recoverFromLoss(floor int64) {
-	if s.skipsSyncOn == "" || s.skipsSyncOn == s.store {
+	if s.unsyncedStore == "" || s.unsyncedStore == s.store {
 		return
 	}
 	for key := range s.leases {

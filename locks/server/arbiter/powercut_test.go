@@ -100,8 +100,6 @@ func TestAGrantLostInAPowerCutMakesNoSecondHolder(t *testing.T) {
 
 				tab.Set(testbed.Up)
 				b.Pass(lease)
-				tab.Snapshot()
-				b.Pass(lease)
 				require.True(b, holder.Holds() && waiter.Waits())
 				holder.Release()
 				b.Until(waiter.Holds)

@@ -24,8 +24,8 @@ type state struct {
 	bytes     int
 	lifelines int // how many of the leases have one
 
-	skipsSyncOn string // see powercut.go
-	lost        bool   // between opLost and opRecovered
+	unsyncedStore string // the store's identity when the scope stopped syncing grants; empty if it syncs
+	lost          bool   // grants may have been lost, and tabs have yet to declare their holds
 
 	heard    time.Time // when any tab was last heard
 	silence  time.Duration
@@ -100,7 +100,7 @@ func (st *state) apply(o *op, now time.Time) error {
 			st.lifelines++
 		}
 	case opSkipSync:
-		st.skipsSyncOn = o.name
+		st.unsyncedStore = o.name
 	case opLost, opRecovered:
 		st.lost = o.kind == opLost
 	case opEnd:
@@ -210,8 +210,8 @@ func (l *lease) inOrder() []*request {
 // snapshot returns the ops that rebuild the state.
 func (st *state) snapshot() []op {
 	ops := []op{{kind: opMinToken, token: st.token}}
-	if st.skipsSyncOn != "" {
-		ops = append(ops, op{kind: opSkipSync, name: st.skipsSyncOn})
+	if st.unsyncedStore != "" {
+		ops = append(ops, op{kind: opSkipSync, name: st.unsyncedStore})
 	}
 	if st.lost {
 		ops = append(ops, op{kind: opLost})

@@ -44,7 +44,7 @@ func (s *Locks) checkBoot() error {
 		return nil
 	}
 	slog.Warn("tabonce: the machine stopped with the lock store open; tabs will declare their locks again")
-	// Tokens must not run ahead of the clock, which is all that an empty store has to go by.
+	// Wait until the clock passes the reserved tokens, since an empty store takes its tokens from the clock.
 	time.Sleep(min(time.Until(time.UnixMicro(reserved)), reserveAhead))
 	s.floor = max(s.floor, reserved)
 	identity := arbiter.IdentityScope()

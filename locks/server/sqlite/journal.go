@@ -11,7 +11,7 @@ import (
 )
 
 // A journal is what the table tabonce_journal adds to tabonce_log. An update
-// appends one row to the first, where in the second it would rewrite a page for
+// appends one row to the journal, where in the log it would rewrite a page for
 // each scope. The rows are merged into tabonce_log in the background, by when
 // most entries of a busy scope have been trimmed.
 type journal struct {

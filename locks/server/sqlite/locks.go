@@ -102,6 +102,7 @@ func (s *Locks) start(ctx context.Context) (err error) {
 	if err := s.reserve(time.Now()); err != nil {
 		return err
 	}
+	s.syncFailed = true // for all we know, the last process ended on a failed sync
 	return s.Sync()
 }
 

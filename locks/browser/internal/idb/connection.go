@@ -12,8 +12,8 @@ import (
 	"github.com/tabonce/tabonce/internal/browser/jsx"
 )
 
-// openTimeout is how long a caller waits for the database to open. Only time
-// can tell: a request queued behind a blocked one gets no event.
+// openTimeout is how long a caller waits for the database to open. A timeout
+// is needed because a request queued behind a blocked one gets no event.
 const openTimeout = 5 * time.Second
 
 type connection struct {
@@ -123,7 +123,7 @@ func (db *DB) open(conn *connection) error {
 	return err
 }
 
-// watch listens for good, as go-indexeddb does: transactions outlive a close.
+// watch never removes its listeners, and nor does go-indexeddb, since transactions outlive a close.
 func (db *DB) watch(conn *connection, raw safejs.Value) {
 	jsx.Listen(raw, "versionchange", func(event safejs.Value) {
 		jsx.Must(event.Call("stopImmediatePropagation")) // go-indexeddb's own listener logs

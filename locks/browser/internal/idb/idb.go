@@ -4,8 +4,8 @@
 // a success: a missing key is one that the database said is missing, and a
 // write that returned nil is on disk.
 //
-// It keeps go-indexeddb away from the cases in which that does otherwise. No
-// context that can end is passed to it, and nothing is awaited late.
+// go-indexeddb can report a failure as a success, so it gets no context that can
+// end, and each result is awaited at once.
 //
 // Methods block, so they must not be called from a JavaScript callback.
 package idb
@@ -145,7 +145,7 @@ func (db *DB) view(ctx context.Context, queries []query) (values []safejs.Value,
 	return values, err
 }
 
-// begin has read start a transaction. If the connection turns out to have closed,
+// begin calls read, which starts a transaction. If the connection turns out to have closed,
 // or the page is frozen, it starts again, which is safe since nothing is written yet.
 func (db *DB) begin(ctx context.Context, read func(*connection) error) error {
 	for reopened := false; ; {

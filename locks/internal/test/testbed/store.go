@@ -171,7 +171,7 @@ func (m *mount) Sync() error {
 	return nil
 }
 
-// Reserved is so little ahead of the clock that any restart outlasts it.
+// Reserved is just ahead of the clock, so the clock has passed it after any restart.
 func (m *mount) Reserved() int64 { return m.reserved.Load() }
 
 func find(log []arbiter.Entry, seq int64) (int, bool) {

@@ -46,6 +46,12 @@ globalThis.actions = {
     tabonce.poll("orders", { every: 200 }, () => note("polled")).catch((error) => note("rejected", error.name));
   },
 
+  /** On the local fallback, this always has a transaction under way. */
+  queryForever() {
+    const query = () => void navigator.locks.query().then(query);
+    navigator.locks.query().then(() => note("querying") ?? query());
+  },
+
   async holdInGo() {
     await tabonce.run("/holder.wasm");
   },
