@@ -55,9 +55,9 @@ func setOnBridge(name string, value any) {
 // returns.
 func notify(idAndUpdate ...any) { jsx.Must(notifyFunc.Invoke(idAndUpdate...)) }
 
-// lent is assigned the bytes that notifyBytes passes. That makes the compiler put
+// heapEscape is assigned the bytes that notifyBytes passes. That makes the compiler put
 // them on the heap, where they never move, and not on a stack, which can.
-var lent []byte //nolint:unused // only assigned
+var heapEscape []byte //nolint:unused // only assigned
 
 // notifyBytes is notify with bytes, or nil, ahead of the other details. The runtime
 // reads them from Go's memory before it returns.
@@ -66,8 +66,8 @@ func notifyBytes(id, update int, data []byte, details ...any) {
 	if data == nil {
 		size = -1
 	}
-	lent = data
+	heapEscape = data
 	jsx.Must(notifyBytesFunc.Invoke(append([]any{id, update, addressOf(data), size}, details...)...))
 	runtime.KeepAlive(data)
-	lent = nil
+	heapEscape = nil
 }

@@ -23,8 +23,8 @@
 // arbiter by default 4 KiB. [Key] builds one from parts.
 //
 // Get, Set, Expire, Clear, Forget and Enqueue take no lock, and one tab's calls of them
-// take effect in order. But wait for Clear or Forget before you store under a key that
-// it covers: a call that begins meanwhile may end with [ErrSuperseded].
+// take effect in order. What a tab calls after its own Clear or Forget comes after that,
+// even if it does not wait.
 //
 // # Errors
 //
@@ -35,7 +35,7 @@
 // Lead, Poll, Watch, Serve and Drain outlast any failure of the store or the lock that
 // can pass, a limit of the arbiter included. Each failure is a [Failed] event, and the
 // next try follows after a pause that doubles from 0.1 to 30 seconds. A bad call ends
-// them, and so does what cannot change: a refusal by the arbiter, an arbiter that is
+// them, and so does a permanent failure: a refusal by the arbiter, an arbiter that is
 // not mounted, a name that is too long, [ErrStorageDenied] or [ErrNewerFormat].
 //
 // # Two helpers on one key
@@ -95,5 +95,5 @@
 //
 // A message on the Bus starts with a byte for its format: 1 for an event, 2 for a hint
 // between helpers, and 3 for a service's frames. A tab ignores a format that it does
-// not know.
+// not know. Several events may follow one another in one message.
 package jobs

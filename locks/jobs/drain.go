@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -109,7 +110,8 @@ func (d *drainTerm) run(ctx context.Context) error {
 // Completed for each item would cost as much as its transaction.
 func (d *drainTerm) attempt(ctx context.Context) (handled bool) {
 	a := Attempt{Number: d.queue.attempt, IdempotencyKey: d.queue.idempotencyKey()}
-	err := d.invoke(ctx, func(ctx context.Context) error { return d.handle(ctx, d.item, a) })
+	// The handler may change its copy, and the item may yet be set aside.
+	err := d.invoke(ctx, func(ctx context.Context) error { return d.handle(ctx, bytes.Clone(d.item), a) })
 	d.jobErr = nil // the handler's error is only an event; Drain does not return it
 	d.setAside = errors.Is(err, ErrUndeliverable) && !strings.HasSuffix(d.key, undeliverableSuffix)
 	if d.setAside {

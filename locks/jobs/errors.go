@@ -21,7 +21,8 @@ var (
 	// method may or may not have run.
 	ErrLeaderLost = errors.New("the leader went before it had answered")
 	// ErrUndeliverable is for an ItemHandler to return, wrapped or not, if no retry
-	// can help. Drain then moves the item to the outbox name + "/undeliverable".
+	// can help. Drain then moves the item to the outbox name + "/undeliverable". In that
+	// outbox it is an ordinary error.
 	ErrUndeliverable = errors.New("the item is undeliverable")
 	// ErrSuspended is why a leader's context ends when its page is frozen or
 	// left. It is also a locks.ErrLost.

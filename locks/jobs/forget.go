@@ -7,7 +7,8 @@ import (
 	"unicode/utf8"
 )
 
-// Forget is Clear for one key, except that a Poll or Drain goes on.
+// Forget is Clear for one key, except that a Poll or Drain goes on. It also deletes
+// the undeliverable items of an outbox of that name.
 //
 // Once's idempotency key is the same afterwards, as it is after Clear, the end of a
 // retention or a loss of site data: other devices cannot know of these, and must go on
@@ -33,7 +34,7 @@ func (r *Runner) Forget(ctx context.Context, key string) error {
 //   - A tab that is frozen in a job keeps that job's lock, so a later call may need
 //     TakeoverAfter.
 //   - The last 256 calls of Clear, and of Forget, are remembered. A call that misses
-//     more, as in a frozen tab, ends whatever its key.
+//     more, as in a frozen tab or behind its own tab's unfinished ones, ends whatever its key.
 //   - Until a call has first read the store, only the clock tells whether it began
 //     before, to the millisecond. See [WithStart].
 //   - In a page of release 0.1.0, only running jobs are stopped.

@@ -8,11 +8,11 @@ import (
 
 // Lead waits until this tab leads, and runs task for as long as it does. If the
 // lock is lost or the page suspended, task's context ends, and once task has
-// returned the tab queues again. So it does after a failure of the request that
-// can pass, which is a Failed event.
+// returned the tab queues again. It also does so after a temporary failure of the
+// request, which is a Failed event.
 //
 // Lead returns the cause when ctx ends, task's error or nil if task returns while
-// the tab still leads, and a refusal that cannot change. The timeouts apply to
+// the tab still leads, and a permanent refusal. The timeouts apply to
 // each wait and each term.
 //
 // The task's context ends with locks.ErrStolen, locks.ErrLost or [ErrSuspended]. Return

@@ -7,7 +7,7 @@ import (
 
 // A removal is dated when it is stored, which can be after a later operation of the
 // same tab has begun. So that it does not supersede that operation, a tab remembers
-// its own removals, and each operation those that were called before it.
+// its own removals. Each operation ignores those that were called before it.
 
 // An ownRemoval is a Clear or Forget of this tab.
 type ownRemoval struct {
@@ -22,7 +22,7 @@ type ownRemovals struct {
 	recent []*ownRemoval // elements are never overwritten
 }
 
-// add keeps as many as the Store does, of both kinds together.
+// add keeps about the last 512, since the Store keeps 256 Clears and 256 Forgets.
 func (o *ownRemovals) add(own *ownRemoval) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -30,7 +30,7 @@ type PollOptions struct {
 //
 // A failed poll is an event, and the next follows on schedule. A failure of the
 // store or the lock is an event too, if it can pass. Poll returns when ctx ends,
-// for a refusal that cannot change, with ErrSuperseded after Clear, or with
+// for a permanent refusal, with ErrSuperseded after Clear, or with
 // ErrNewerFormat or ErrStorageDenied.
 //
 // A new leader waits out the rest of the interval, and polls at once if the old one was

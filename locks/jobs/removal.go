@@ -77,8 +77,8 @@ func withRemoval(data []byte, own *ownRemoval) (_ []byte, number uint64, _ error
 	err := eachRemoval(data, func(r removal) bool {
 		added.number = max(added.number, r.number+1)
 		if r.forget == t.forget {
-			// One of the same target is redundant, unless it came while this one was under way:
-			// it must still stop the operations that this tab has called meanwhile.
+			// Drop an older removal of the same target, unless it was stored after this one was
+			// called: it must still stop the operations that this tab has called meanwhile.
 			if r.target == t && r.at <= own.began || count > removalsKept {
 				return true
 			}

@@ -14,7 +14,7 @@ import (
 //
 // The term lasts until its context ends, whether or not start has returned. If start
 // returns an error, that is an event: the tab steps down, and queues again after a
-// growing pause. Serve returns when ctx ends, or for a refusal that cannot change.
+// growing pause. Serve returns when ctx ends, or for a permanent refusal.
 //
 // Calls wait until start has called Handle. The lock is not held for methods that are
 // still running when the term ends, so they should heed their context.

@@ -298,6 +298,19 @@ func TestWhatATabCallsAfterItsOwnRemovalComesAfterIt(t *testing.T) {
 	}
 }
 
+func TestAWatchAfterTheTabsOwnClearNeverShowsTheOldValue(t *testing.T) {
+	onMemory(t, func(b *browser) {
+		tab := b.tab("a")
+		require.NoError(b, tab.Set(b.Context(), key, []byte("old")))
+		b.store.writeTime.Store(int64(time.Second))
+		b.clear(tab)
+		b.start(func(ctx context.Context) (jobs.Result, error) {
+			return jobs.Result{}, tab.Watch(ctx, key, func(value []byte, _ time.Time) { assert.Nil(b, value) })
+		})
+		advance(time.Minute)
+	})
+}
+
 func TestATabsOwnRemovalHidesNeitherAnothersNorALaterOne(t *testing.T) {
 	for name, store := range storingHelpers {
 		t.Run(name, func(t *testing.T) {

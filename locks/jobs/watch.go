@@ -27,6 +27,7 @@ func (r *Runner) Watch(ctx context.Context, key string, fn func(value []byte, at
 	}
 	changed, stop := r.broadcaster.listen(topic{Completed, key}, topic{hintSet, key}, topic{kind: hintRemoved})
 	defer stop()
+	r.newRemovalCheck(ctx, key).awaitOwnRemovals(ctx)
 
 	// Events only wake the loop. Values are read from the store, one at a time, so they are
 	// in order.

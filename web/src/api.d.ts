@@ -9,9 +9,9 @@
 // call settles once the arbiter is back, or within 3 s of the caller's signal aborting. Neither timeout bounds
 // that wait.
 //
-// lead, poll, serve, drain and the listeners outlast any failure that can pass. They report it as a "failed"
+// lead, poll, serve, drain and the listeners outlast any temporary failure. They report it as a "failed"
 // event, and try again after a pause that doubles from 0.1 s to 30 s. If the library itself fails to load or
-// dies, they log why and start it again within a minute. The four helpers reject for what cannot change: a bad
+// dies, they log why and start it again within a minute. The four helpers reject for a permanent failure: a bad
 // call, a refusal by the arbiter, an arbiter that is not mounted, storage that is denied or in a newer format,
 // and WebAssembly that is missing or forbidden.
 //
@@ -434,13 +434,14 @@ export function expire(key: string): Promise<void>;
  * or not, can no longer store: they end with a SupersededError. lead, ifFree and serve store nothing, and go
  * on.
  *
- * Await it before you store under the prefix again. It waits for no lock, so a tab that is frozen in a job
+ * What this tab calls afterwards comes after it, even if you do not await it, unless over 256 clears or 256
+ * forgets are unfinished: such a call gets a SupersededError. It waits for no lock, so a tab that is frozen in a job
  * keeps that job's lock, and a later call may need `takeoverAfter`.
  */
 export function clear(prefix: string): Promise<void>;
 
 /**
- * Is clear for one key, except that a poll or a drain goes on.
+ * Is clear for one key, except that a poll or a drain goes on. It also deletes an outbox's undeliverable items.
  *
  * once's idempotency key is the same afterwards, so a server that remembers it replays its answer. To have the
  * effect a second time, add a revision to the key.
@@ -505,6 +506,7 @@ export function enqueue<T>(name: string, item: T): Promise<void>;
  * die between delivering an item and removing it, so send the idempotency key.
  *
  * An item that Go enqueued and that is not JSON is a "failed" event, and moves to the outbox `NAME/undeliverable`.
+ * Only Go can read it there, and `forget(NAME)` deletes it.
  */
 export function drain<T = unknown>(name: string, handler: (item: Json<T>, run: ItemRun) => unknown): Promise<void>;
 export function drain<T = unknown>(

@@ -28,6 +28,7 @@ func TestOnlyAFloodIsJoinedAndOrderIsKept(t *testing.T) {
 		assert.Equal(t, singles, publish(singles...))
 		assert.Empty(t, publish("a", "b"))
 		time.Sleep(maxDelay)
+		synctest.Wait()
 		assert.Equal(t, []string{"ab"}, publish("c", "d"))
 		j.Publish([]byte("urgent"))
 		assert.Equal(t, []string{"cd", "urgent"}, publish())

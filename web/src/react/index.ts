@@ -29,9 +29,11 @@ function watchOrAbsent(key: string, listener: (value: unknown) => void): () => v
     waiting = false;
     listener(value);
   });
-  // A value is left to watch, which reports its removal only if it has reported the value.
+  // If there is a value, watch delivers it. It may be removed first, or the read may fail, so this reads again.
   const look = async () => {
-    while (waiting && (await get(key).catch(() => undefined)));
+    while (waiting && (await get(key).catch((error) => error.name !== "DataError"))) {
+      await new Promise((resolve) => setTimeout(resolve, 1000));
+    }
     if (waiting) listener(undefined);
   };
   look();

@@ -203,8 +203,10 @@ class Operation implements Receiver {
       resolve(this.answer(ran, stored.value, at, stale));
     } else if (helper === "refresh" && !valid) {
       // To refresh, a value that is not JSON is a miss. With the option valid, Go learns of that in time to run the job.
+      // It begins a moment earlier, so that a clear of the same millisecond still comes after it.
+      const { began = Date.now() } = this.invocation;
       if (signal?.aborted) this.fail({ name: "signal", message: "" });
-      else resolve(call(this.port, { ...this.invocation, valid: () => true }));
+      else resolve(call(this.port, { ...this.invocation, began: began - 1, valid: () => true }));
     } else {
       this.fail({ name: "DataError", message: "the stored value is not JSON" });
     }
