@@ -1,6 +1,6 @@
 // The least that a page can do to take the arbiter's locks: the wire protocol with
-// no lease, no resume and one request at a time. It shows the cost of the socket
-// and the server alone.
+// no lifeline, no resume and one request at a time. It shows the cost of the socket
+// and the server alone, which on such a timed lease includes an fsync for each grant.
 
 import type { Lock } from "./contenders";
 

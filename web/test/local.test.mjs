@@ -56,39 +56,35 @@ describe("the local fallback", { concurrency: 3 }, () => {
     await waiter.until("granted");
   });
 
-  test("in WebKit, a page that releases a lock as it is reloaded blocks no later deletion", async (t) => {
-    const profile = await open(t, "webkit");
-    const [leaver, other] = [await profile.open(), await profile.open()];
-    await leaver.page.evaluate(() => addEventListener("pagehide", actions.release));
-    await contend(leaver, other);
-    await leaver.page.reload();
-    await other.until("granted");
-    assert.ok((await deleteDatabases(other)) > 0);
-    await other.act("release");
-    await other.until("released");
-  });
+  async function assertTheLogIsUsable(waiter) {
+    await waiter.until("granted");
+    await waiter.page.evaluate(() =>
+      indexedDB.deleteDatabase("tabonce.locks").addEventListener("success", () => note("deleted")),
+    );
+    await waiter.until("deleted");
+  }
 
-  const deaths = {
-    "a worker is terminated": ["inWorker", (tab) => tab.page.evaluate(() => worker.terminate())],
-    "a page is reloaded": [undefined, (tab) => tab.page.reload()],
-    "a page is cached": [undefined, leaveForTheCache],
-  };
-  for (const [how, [where, end]] of Object.entries(deaths)) {
-    test(`in WebKit, the log stays usable when ${how} in the middle of a transaction`, async (t) => {
+  for (const [how, end] of Object.entries({ reloaded: (tab) => tab.page.reload(), cached: leaveForTheCache })) {
+    test(`in WebKit, the log stays usable when a page begins a transaction as it is ${how}`, async (t) => {
       const profile = await open(t, "webkit");
-      const [busy, other] = [await profile.open(), await profile.open()];
-      await other.connected();
-      await (where ? busy.act(where, "queryForever") : busy.act("queryForever"));
-      await busy.until("querying");
-      await end(busy);
-      await other.act("hold");
-      await other.until("granted");
-      await other.page.evaluate(() =>
-        indexedDB.deleteDatabase("tabonce.locks").addEventListener("success", () => note("deleted")),
-      );
-      await other.until("deleted");
+      const [leaver, waiter] = [await profile.open(), await profile.open()];
+      await leaver.page.evaluate(() => addEventListener("pagehide", actions.release));
+      await contend(leaver, waiter);
+      await end(leaver);
+      await assertTheLogIsUsable(waiter);
     });
   }
+
+  test("in WebKit, the log stays usable when a worker is terminated as it begins a transaction", async (t) => {
+    const profile = await open(t, "webkit");
+    const [owner, waiter] = [await profile.open(), await profile.open()];
+    await waiter.connected();
+    await owner.act("inWorker", "queryAndHang");
+    await owner.until("hanging");
+    await owner.page.evaluate(() => worker.terminate());
+    await waiter.act("hold");
+    await assertTheLogIsUsable(waiter);
+  });
 
   test("databases can be deleted one at a time while a tab waits", async (t) => {
     const [holder, waiter] = await (await open(t)).holderAndWaiter();

@@ -46,10 +46,17 @@ globalThis.actions = {
     tabonce.poll("orders", { every: 200 }, () => note("polled")).catch((error) => note("rejected", error.name));
   },
 
-  /** On the local fallback, this always has a transaction under way. */
-  queryForever() {
-    const query = () => void navigator.locks.query().then(query);
-    navigator.locks.query().then(() => note("querying") ?? query());
+  /** On the local fallback, this stops for good in the task that has begun a transaction. */
+  async queryAndHang() {
+    await navigator.locks.query();
+    const { getAll } = IDBObjectStore.prototype;
+    IDBObjectStore.prototype.getAll = function (...args) {
+      queueMicrotask(() => {
+        for (note("hanging"); ; ) Math.random();
+      });
+      return getAll.apply(this, args);
+    };
+    navigator.locks.query();
   },
 
   async holdInGo() {
