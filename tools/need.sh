@@ -60,6 +60,6 @@ if ! present; then
 	esac
 fi
 
-if [ "$name" = node ] && ! node -e 'process.exit(process.versions.node.localeCompare("20.19", "en", { numeric: true }) < 0 ? 1 : 0)'; then
-	fail "Node $(node --version) is too old; 20.19 or later is needed: https://nodejs.org/en/download"
+if [ "$name" = node ] && ! node -e 'process.exit(process.versions.node.localeCompare("26", "en", { numeric: true }) < 0 ? 1 : 0)'; then
+	fail "Node $(node --version) is too old; 26 or later is needed: https://nodejs.org/en/download"
 fi

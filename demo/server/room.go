@@ -65,8 +65,8 @@ type update struct {
 
 func newRoom(name string) *room {
 	return &room{
-		durable: durable{Version: roomVersion, Settings: settings.Default(), Tallies: map[string]*tally{}},
-		Tabs:    []*tab{}, Armed: map[string]bool{}, name: name,
+		Version: roomVersion, Settings: settings.Default(), Tallies: map[string]*tally{},
+		Tabs: []*tab{}, Armed: map[string]bool{}, name: name,
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -28,13 +29,13 @@ func TestRefreshesOfAPolledKeyShareOnePollMadeForThem(t *testing.T) {
 		leader, log := b.tab("a"), newPolls()
 		b.poll(leader, everyHour, log.by("a", appending(time.Second)))
 		b.poll(b.tab("follower"), everyHour, b.mustNotRun)
-		advance(10 * time.Minute)
+		synctest.Sleep(10 * time.Minute)
 		calls := []*operation{b.refresh(b.tab("b"), forAMinute, b.mustNotRun), b.refresh(leader, forAMinute, b.mustNotRun)}
-		advance(time.Second)
+		synctest.Sleep(time.Second)
 		for _, c := range calls {
 			assert.Equal(b, "++", c.value())
 		}
-		advance(59 * time.Minute)
+		synctest.Sleep(59 * time.Minute)
 		assert.Equal(b, []string{"a0", "a600"}, log.take())
 	})
 }
@@ -43,9 +44,9 @@ func TestARefreshWithNoMaxAgeGetsAPollThatBeganAfterIt(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		b.poll(b.tab("a"), everyHour, appending(time.Second))
 		strict, lenient := b.refresh(b.tab("b"), jobs.RefreshOptions{}, b.mustNotRun), b.once(b.tab("c"), jobs.Options{}, b.mustNotRun)
-		advance(time.Second)
+		synctest.Sleep(time.Second)
 		assert.Equal(b, "+", lenient.value())
-		advance(time.Second)
+		synctest.Sleep(time.Second)
 		assert.Equal(b, "++", strict.value())
 	})
 }
@@ -54,7 +55,7 @@ func TestARefreshThatWillNotWaitStillHasTheLeaderPoll(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		hurried := jobs.RefreshOptions{MaxAge: time.Minute, IfAvailable: true}
 		b.poll(b.tab("a"), everyHour, appending(0))
-		advance(10 * time.Minute)
+		synctest.Sleep(10 * time.Minute)
 		for _, want := range []string{"+", "++"} {
 			assert.Equal(b, want, b.refresh(b.tab("b"), hurried, b.mustNotRun).value())
 		}
@@ -66,7 +67,7 @@ func TestWithoutABusARefreshGetsTheNextScheduledPoll(t *testing.T) {
 		b.bus = nil
 		b.poll(b.tab("a"), everyMinute, appending(0))
 		c := b.refresh(b.tab("b"), jobs.RefreshOptions{}, b.mustNotRun)
-		advance(63 * time.Second)
+		synctest.Sleep(63 * time.Second)
 		assert.Equal(b, "++", c.value())
 	})
 }
@@ -82,7 +83,7 @@ func TestARefreshFailsWithThePollThatItWaitedFor(t *testing.T) {
 			b.store.room.Store(100)
 			b.poll(b.tab("a"), everyHour, log.by("a", job))
 			c := b.refresh(b.tab("b"), jobs.RefreshOptions{Valid: func([]byte) bool { return false }}, b.mustNotRun)
-			advance(time.Minute)
+			synctest.Sleep(time.Minute)
 			_, err := c.ended()
 			assert.ErrorIs(b, err, jobs.ErrPollFailed)
 			assert.ErrorContains(b, err, reason)
@@ -94,8 +95,8 @@ func TestARefreshFailsWithThePollThatItWaitedFor(t *testing.T) {
 func TestAWaitTimeoutSpansThePollsThatARefreshWaitsFor(t *testing.T) {
 	onMemory(t, func(b *browser) {
 		b.poll(b.tab("a"), everyHour, appending(2*time.Second))
-		c := b.refresh(b.tab("b"), jobs.RefreshOptions{Options: jobs.Options{WaitTimeout: 3 * time.Second}}, b.mustNotRun)
-		advance(3 * time.Second)
+		c := b.refresh(b.tab("b"), jobs.RefreshOptions{WaitTimeout: 3 * time.Second}, b.mustNotRun)
+		synctest.Sleep(3 * time.Second)
 		_, err := c.ended()
 		assert.Same(b, jobs.ErrWaitTimeout, err)
 	})
@@ -106,7 +107,7 @@ func TestOnceAndRefreshAreRefusedAKeyThatLeadHolds(t *testing.T) {
 		leader := b.tab("a")
 		b.lead(leader, untilStopped)
 		calls := []*operation{b.once(b.tab("b"), jobs.Options{}, b.mustNotRun), b.refresh(leader, forAMinute, b.mustNotRun)}
-		advance(time.Second)
+		synctest.Sleep(time.Second)
 		for _, c := range calls {
 			_, err := c.ended()
 			assert.ErrorIs(b, err, locks.ErrInvalid)

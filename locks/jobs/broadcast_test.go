@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -69,13 +70,13 @@ func TestWatchMovesOnlyForwardAlsoAcrossForget(t *testing.T) {
 		}
 		stop()
 		require.NoError(b, tab.Forget(b.Context(), key))
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 		b.refresh(tab, jobs.RefreshOptions{}, gives("3"))
 		b.refresh(tab, jobs.RefreshOptions{}, func(context.Context, jobs.Attempt) ([]byte, error) { return nil, errOwn })
 		for _, old := range messages {
 			b.bus.Publish(old)
 		}
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 		assert.Equal(b, []string{"1", "2", "", "3"}, values.take())
 	})
 }
@@ -88,7 +89,7 @@ func TestASuspendedWatcherLeavesTheStoreAloneAndCatchesUp(t *testing.T) {
 		watcher.SetPageState(jobs.PageHidden) // which may come just before a freeze
 		waitForRoundTrips()
 		watcher.SetPageState(jobs.PageSuspended)
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 		assert.Equal(b, before, b.store.transactions.Load())
 		b.refresh(b.tab("a"), jobs.RefreshOptions{}, gives("v"))
 		assert.Empty(b, values.take())
@@ -103,9 +104,9 @@ func TestWatchNeedsNoBusAndSurvivesAFailedRead(t *testing.T) {
 		values := b.watch(b.tab("w"))
 		b.once(b.tab("a"), jobs.Options{}, gives("v"))
 		b.store.failReads.Store(true)
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 		b.store.failReads.Store(false)
-		advance(time.Second)
+		synctest.Sleep(time.Second)
 		assert.Equal(b, []string{"v"}, values.take())
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -22,7 +23,7 @@ func TestATakeoverIsNotPutOffBySettingTheClockBack(t *testing.T) {
 		c := b.start(func(ctx context.Context) (jobs.Result, error) {
 			return b.tab("b").Once(ctx, key, jobs.OnceOptions{TakeoverAfter: time.Minute}, gives("v"))
 		})
-		advance(3 * time.Minute)
+		synctest.Sleep(3 * time.Minute)
 		assert.Equal(b, "v", c.value())
 	})
 }

@@ -147,7 +147,7 @@ func TestBadArgumentsAreRefusedWithTheReason(t *testing.T) {
 		errorOf := func(_ jobs.Result, err error) error { return err }
 		for reason, err := range map[string]error{
 			"nil":           tab.Lead(ctx, key, jobs.Options{}, nil),
-			"timeout":       errorOf(tab.Once(ctx, key, jobs.OnceOptions{Options: jobs.Options{RunTimeout: -1}}, b.mustNotRun)),
+			"timeout":       errorOf(tab.Once(ctx, key, jobs.OnceOptions{RunTimeout: -1}, b.mustNotRun)),
 			"retention":     errorOf(tab.Once(ctx, key, jobs.OnceOptions{Retention: -1}, b.mustNotRun)),
 			"maximum age":   errorOf(tab.Refresh(ctx, key, jobs.RefreshOptions{MaxAge: -1}, b.mustNotRun)),
 			"ifAvailable":   errorOf(tab.Refresh(ctx, key, jobs.RefreshOptions{IfAvailable: true, TakeoverAfter: 1}, b.mustNotRun)),

@@ -6,6 +6,7 @@ import (
 	"context"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -20,9 +21,9 @@ func TestAValueIsStoredThoughTheArbiterWasOutOfReach(t *testing.T) {
 	onArbiter(t, func(b *browser, tab *jobs.Runner, line *testbed.Tab) {
 		rotation := b.refresh(tab, forAMinute, b.ignoresCancel(2*testbed.Lease, "new token"))
 		line.Set(testbed.Down)
-		advance(3 * testbed.Lease)
+		synctest.Sleep(3 * testbed.Lease)
 		line.Set(testbed.Up)
-		advance(testbed.Lease)
+		synctest.Sleep(testbed.Lease)
 		for _, c := range []*operation{rotation, b.refresh(b.tab("b"), forAMinute, b.mustNotRun)} {
 			result, err := c.ended()
 			require.NoError(b, err)
@@ -36,7 +37,7 @@ func TestAStolenJobIsRecordedIfNoOtherHasClaimed(t *testing.T) {
 		events := b.events(jobs.Started, jobs.Completed, jobs.Failed, jobs.Lost)
 		robbed := b.once(b.tab("a"), jobs.Options{}, b.ignoresCancel(time.Second, "a"))
 		b.steal(0)
-		advance(time.Second)
+		synctest.Sleep(time.Second)
 		for _, c := range []*operation{robbed, b.once(b.tab("b"), jobs.Options{}, b.mustNotRun)} {
 			result, err := c.ended()
 			require.NoError(b, err)
@@ -52,7 +53,7 @@ func TestASupersededJobCannotWriteAndItsCallerGetsTheValue(t *testing.T) {
 		robbed := b.once(b.tab("a"), jobs.Options{RunTimeout: time.Second}, b.ignoresCancel(2*time.Second, "a"))
 		b.steal(0)
 		b.once(b.tab("b"), jobs.Options{}, givesAfter(3*time.Second, "b"))
-		advance(3 * time.Second)
+		synctest.Sleep(3 * time.Second)
 		result, err := robbed.ended()
 		for _, want := range []error{locks.ErrStolen, jobs.ErrUnsaved, jobs.ErrSuperseded} {
 			assert.ErrorIs(b, err, want)
@@ -69,7 +70,7 @@ func TestAStolenPollIsRecordedIfNoOtherHasClaimed(t *testing.T) {
 		log, values := newPolls(), b.watch(b.tab("w"))
 		b.poll(b.tab("a"), everyMinute, log.by("a", b.ignoresCancel(time.Second, "v")))
 		b.steal(5 * time.Second)
-		advance(30 * time.Second)
+		synctest.Sleep(30 * time.Second)
 		assert.Equal(b, []string{"a0"}, log.take())
 		assert.Equal(b, []string{"v"}, values.take())
 	})
@@ -80,9 +81,9 @@ func TestACommitSurvivesATransientFailureOfTheStore(t *testing.T) {
 		first := b.once(b.tab("a"), jobs.Options{}, givesAfter(time.Second, "v"))
 		waiter := b.once(b.tab("b"), jobs.Options{}, b.mustNotRun)
 		b.store.failWrites.Store(true)
-		advance(5 * time.Second)
+		synctest.Sleep(5 * time.Second)
 		b.store.failWrites.Store(false)
-		advance(time.Second)
+		synctest.Sleep(time.Second)
 		for _, c := range []*operation{first, waiter} {
 			result, err := c.ended()
 			require.NoError(b, err)
@@ -95,7 +96,7 @@ func TestTheCallerGetsTheValueIfTheStoreStaysBroken(t *testing.T) {
 	onMemory(t, func(b *browser) {
 		c := b.refresh(b.tab("a"), forAMinute, givesAfter(time.Second, "v"))
 		b.store.failWrites.Store(true)
-		advance(15 * time.Second)
+		synctest.Sleep(15 * time.Second)
 		result, err := c.ended()
 		assert.ErrorIs(b, err, jobs.ErrUnsaved)
 		assert.ErrorIs(b, err, errDisk)
@@ -126,7 +127,7 @@ func TestALeaderThatFinishedIsNotRunAgainThoughItsReleaseWasLost(t *testing.T) {
 		})
 		b.steal(0)
 		line.Set(testbed.Up)
-		advance(3 * testbed.Lease)
+		synctest.Sleep(3 * testbed.Lease)
 		_, err := c.ended()
 		require.NoError(b, err)
 		assert.Equal(b, []string{"ran"}, runs.take())

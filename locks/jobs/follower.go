@@ -127,7 +127,7 @@ func (s *service) notifyLeader(who *Leader) {
 // awaitEnd queues for the term's lock.
 func (s *service) awaitEnd(l *knownTerm) {
 	l.releaseTicket()
-	ask := locks.Ask{Name: l.lock(), Options: locks.Options{Mode: locks.Shared}}
+	ask := locks.Ask{Name: l.lock(), Mode: locks.Shared}
 	l.ticket = s.locks.Backend().Enqueue(ask, func(e locks.Event) {
 		switch e.Type {
 		case locks.Granted:

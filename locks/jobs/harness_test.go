@@ -68,13 +68,8 @@ func (b *browser) tab(name string) *jobs.Runner {
 	return jobs.New(b.manager(), jobs.Config{Store: &b.store, Bus: b.bus, Tab: name})
 }
 
-func advance(d time.Duration) {
-	time.Sleep(d)
-	synctest.Wait()
-}
-
 // waitForRoundTrips allows time for a few round trips.
-func waitForRoundTrips() { advance(50 * time.Millisecond) }
+func waitForRoundTrips() { synctest.Sleep(50 * time.Millisecond) }
 
 // An operation is a helper running in the background.
 type operation struct {

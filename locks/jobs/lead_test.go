@@ -3,6 +3,7 @@ package jobs_test
 import (
 	"context"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -31,7 +32,7 @@ func TestOfFiveTabsOneRunsAndFourAreBusy(t *testing.T) {
 				return jobs.Result{Ran: ran}, err
 			}))
 		}
-		advance(time.Second)
+		synctest.Sleep(time.Second)
 		for i, c := range calls {
 			result, err := c.ended()
 			require.NoError(b, err)
@@ -47,7 +48,7 @@ func TestAFollowerWaitsForAsLongAsTheLeaderIsThere(t *testing.T) {
 		events := b.events(jobs.TookOver, jobs.Lost, jobs.Failed)
 		leader, quitter := b.lead(b.tab("a"), untilStopped), b.lead(b.tab("b"), untilStopped)
 		follower := b.lead(b.tab("c"), untilStopped)
-		advance(10 * time.Minute)
+		synctest.Sleep(10 * time.Minute)
 		assert.Equal(b, []string{"a tookOver"}, events.take())
 
 		for _, c := range []*operation{quitter, leader} {
@@ -65,9 +66,9 @@ func TestAPreemptedLeaderQueuesAgainAndDoesNotStealBack(t *testing.T) {
 		events := b.events(jobs.TookOver, jobs.Lost)
 		b.lead(b.tab("a"), untilStopped)
 		thief := b.steal(time.Minute)
-		advance(59 * time.Second)
+		synctest.Sleep(59 * time.Second)
 		assert.Equal(b, []string{"a tookOver", "a lost: stolen"}, events.take())
-		advance(time.Second)
+		synctest.Sleep(time.Second)
 		_, err := thief.ended()
 		require.NoError(b, err)
 		assert.Equal(b, []string{"a tookOver"}, events.take())
@@ -125,7 +126,7 @@ func TestAJobStartedByALeaderIsRecordedThoughTheLeadIsLost(t *testing.T) {
 			})
 		}
 		tab.SetPageState(jobs.PageSuspended)
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 		assert.Equal(b, []string{"a completed"}, runs.take())
 	})
 }
@@ -137,11 +138,11 @@ func TestALeaderThatWasCutOffQueuesAgain(t *testing.T) {
 		b.lead(jobs.New(cut.Manager, jobs.Config{Bus: b.bus, Tab: "a"}), untilStopped)
 		second := b.lead(b.tab("b"), untilStopped)
 		cut.Set(testbed.Down)
-		advance(3 * testbed.Lease)
+		synctest.Sleep(3 * testbed.Lease)
 		assert.ElementsMatch(b, []string{"a tookOver", "a lost: cutOff", "b tookOver"}, events.take())
 		cut.Set(testbed.Up)
 		second.stop()
-		advance(3 * testbed.Lease)
+		synctest.Sleep(3 * testbed.Lease)
 		assert.ElementsMatch(b, []string{"b lost: stopped", "a tookOver"}, events.take())
 	})
 }

@@ -36,7 +36,7 @@ func (r *Runner) Once(ctx context.Context, key string, opts OnceOptions, job Job
 		return Result{}, invalid("the retention or the takeover time is negative")
 	}
 	j := valueJob{
-		request:       request{Runner: r, key: key, opts: opts.Options},
+		Runner: r, key: key, opts: opts.Options,
 		takeoverAfter: opts.TakeoverAfter,
 		ref:           r.ref(ctx, key),
 		retention:     opts.Retention,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -22,7 +23,7 @@ func TestOfFiveTabsOneRunsAndAllGetItsValue(t *testing.T) {
 		for range 4 {
 			others = append(others, b.once(b.tab("b"), jobs.Options{}, b.mustNotRun))
 		}
-		advance(time.Second)
+		synctest.Sleep(time.Second)
 		want, err := first.ended()
 		require.NoError(b, err)
 		assert.True(b, want.Ran)
@@ -63,7 +64,7 @@ func TestAFailedJobLeavesNoMarkerAndTheWaiterRuns(t *testing.T) {
 					attempts.note(fmt.Sprint(a.Number, a.IdempotencyKey))
 					return []byte("whole"), nil
 				})
-				advance(900 * time.Millisecond)
+				synctest.Sleep(900 * time.Millisecond)
 				result, err := first.ended()
 				assert.ErrorIs(b, err, errOwn)
 				assert.Equal(b, jobs.Result{Ran: true}, result)
@@ -82,12 +83,12 @@ func TestTheRunTimeoutAndTheWaitTimeoutAreApart(t *testing.T) {
 		hung := b.once(b.tab("a"), jobs.Options{RunTimeout: 5 * time.Second, WaitTimeout: time.Second}, givesAfter(time.Hour, "never"))
 		impatient := b.once(b.tab("b"), jobs.Options{WaitTimeout: time.Second}, b.mustNotRun)
 		patient := b.once(b.tab("c"), jobs.Options{RunTimeout: time.Second}, gives("c"))
-		advance(4 * time.Second)
+		synctest.Sleep(4 * time.Second)
 		_, err := impatient.ended()
 		assert.Same(b, jobs.ErrWaitTimeout, err)
 		assert.True(b, hung.running(), "the wait timeout ended a run")
 
-		advance(time.Second)
+		synctest.Sleep(time.Second)
 		_, err = hung.ended()
 		assert.Same(b, jobs.ErrRunTimeout, err)
 		result, err := patient.ended()
@@ -101,7 +102,7 @@ func TestWorkThatSucceedsTooLateIsStillRecorded(t *testing.T) {
 		late := b.once(b.tab("a"), jobs.Options{RunTimeout: time.Second}, b.ignoresCancel(2*time.Second, "late"))
 		waiter := b.once(b.tab("b"), jobs.Options{}, b.mustNotRun)
 		late.stop()
-		advance(2 * time.Second)
+		synctest.Sleep(2 * time.Second)
 		for _, c := range []*operation{late, waiter} {
 			result, err := c.ended()
 			require.NoError(b, err)
@@ -132,7 +133,7 @@ func TestAHolderThatDoesNotKnowItIsSupersededCannotWrite(t *testing.T) {
 			}
 			values := b.watch(b.tab("c"))
 			b.once(b.tab("b"), jobs.Options{}, givesAfter(2*time.Second, "new"))
-			advance(2 * time.Second)
+			synctest.Sleep(2 * time.Second)
 			_, err := old.ended()
 			assert.ErrorIs(b, err, jobs.ErrSuperseded)
 			assert.ErrorIs(b, err, jobs.ErrUnsaved)
@@ -165,9 +166,9 @@ func TestMarkersStayForTheirRetentionAndAreThenSwept(t *testing.T) {
 			return result.Ran
 		}
 		require.True(b, ran("kept", 0) && ran("again", 2*time.Hour) && ran("abandoned", 2*time.Hour))
-		advance(2*time.Hour - time.Millisecond)
+		synctest.Sleep(2*time.Hour - time.Millisecond)
 		assert.False(b, ran("again", 2*time.Hour))
-		advance(time.Millisecond)
+		synctest.Sleep(time.Millisecond)
 		assert.True(b, ran("again", 2*time.Hour))
 		assert.False(b, ran("kept", 0))
 		waitForRoundTrips()
@@ -180,9 +181,9 @@ func TestMarkersStayForTheirRetentionAndAreThenSwept(t *testing.T) {
 func TestTheDayIsFixedOnceInAStatedZone(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		office := time.FixedZone("office", -5*3600)
-		advance(time.Until(time.Date(2000, 1, 1, 23, 59, 59, 0, office)))
+		synctest.Sleep(time.Until(time.Date(2000, 1, 1, 23, 59, 59, 0, office)))
 		b.start(func(ctx context.Context) (jobs.Result, error) {
-			return b.tab("x").Once(ctx, "report/2000-01-01", jobs.OnceOptions{Options: jobs.Options{RunTimeout: 2 * time.Second}}, givesAfter(time.Hour, ""))
+			return b.tab("x").Once(ctx, "report/2000-01-01", jobs.OnceOptions{RunTimeout: 2 * time.Second}, givesAfter(time.Hour, ""))
 		})
 		reports := &recorder{}
 		for _, local := range []int{-11, 13} {
@@ -194,7 +195,7 @@ func TestTheDayIsFixedOnceInAStatedZone(t *testing.T) {
 				})
 			})
 		}
-		advance(3 * time.Second)
+		synctest.Sleep(3 * time.Second)
 		assert.Equal(b, []string{"report/2000-01-01 for 2000-01-01 on 2000-01-02"}, reports.take())
 	})
 }

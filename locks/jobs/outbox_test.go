@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -44,7 +45,7 @@ func TestAFailedItemStaysFirstAndIsRetriedWithPausesOrOnComingOnline(t *testing.
 			}
 			return nil
 		})
-		advance(7 * time.Second)
+		synctest.Sleep(7 * time.Second)
 		assert.Len(b, tries.take(), 7)
 		tab.ReportOnline()
 		assert.Equal(b, []string{"x8", "y1"}, tries.take())
@@ -63,9 +64,9 @@ func TestAnItemThatSucceededIsRemovedThoughTheStoreFailsOrTheDrainStops(t *testi
 			return handled.noteItem(ctx, item, a)
 		})
 		b.drain(b.tab("b"), handled.noteItem)
-		advance(time.Second)
+		synctest.Sleep(time.Second)
 		b.store.failWrites.Store(false)
-		advance(time.Second)
+		synctest.Sleep(time.Second)
 		first.stop()
 		waitForRoundTrips()
 		assert.Equal(b, []string{"x", "y", "z"}, handled.take())
@@ -84,7 +85,7 @@ func TestADrainSurvivesForgetButNotClear(t *testing.T) {
 		waitForRoundTrips()
 		require.NoError(b, tab.Forget(b.Context(), key))
 		b.enqueue("next", "cleared")
-		advance(time.Second)
+		synctest.Sleep(time.Second)
 		require.NoError(b, tab.Clear(b.Context(), "j"))
 		for _, drain := range drains {
 			assert.ErrorIs(b, drain.failure(), jobs.ErrSuperseded)
@@ -125,7 +126,7 @@ func TestAnOutboxOfVersionOneOpensAndANewerOneIsLeftAlone(t *testing.T) {
 		assert.Equal(b, []string{"x 3 a-b-7"}, got.take())
 		jobstoretest.Put(b.T, &b.store, "queue/job", []byte{2})
 		assert.ErrorIs(b, b.tab("b").Enqueue(b.Context(), key, nil), jobs.ErrNewerFormat)
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 		assert.ErrorIs(b, drain.failure(), jobs.ErrNewerFormat)
 	})
 }

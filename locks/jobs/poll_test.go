@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -38,11 +39,11 @@ func TestANewLeaderNeitherRepeatsNorDropsAPoll(t *testing.T) {
 		first := b.poll(b.tab("a"), everyMinute, log.by("a", appending(0)))
 		second := b.poll(b.tab("b"), everyMinute, log.by("b", appending(time.Hour)))
 		b.poll(b.tab("c"), everyMinute, log.by("c", appending(0)))
-		advance(90 * time.Second)
+		synctest.Sleep(90 * time.Second)
 		first.stop() // between polls
-		advance(40 * time.Second)
+		synctest.Sleep(40 * time.Second)
 		second.stop() // during one
-		advance(70 * time.Second)
+		synctest.Sleep(70 * time.Second)
 		assert.Equal(b, []string{"a0", "a60", "b120", "c130", "c190"}, log.take())
 		assert.Equal(b, []string{"+", "++", "+++", "++++"}, values.take())
 		_, err := second.ended()
@@ -54,7 +55,7 @@ func TestTheFirstPollIsDueAtOnceHoweverLongTheInterval(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		log := newPolls()
 		b.poll(b.tab("a"), jobs.PollOptions{Every: 100 * 365 * 24 * time.Hour}, log.by("a", appending(0)))
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 		assert.Equal(b, []string{"a0"}, log.take())
 	})
 }
@@ -62,7 +63,7 @@ func TestTheFirstPollIsDueAtOnceHoweverLongTheInterval(t *testing.T) {
 func TestAFailedOrHungPollIsAnEventAndNotTheEnd(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		log, events := newPolls(), b.events(jobs.Failed, jobs.Completed, jobs.Lost)
-		opts := jobs.PollOptions{Options: jobs.Options{RunTimeout: 5 * time.Second}, Every: 10 * time.Second, TakeoverAfter: 20 * time.Second}
+		opts := jobs.PollOptions{RunTimeout: 5 * time.Second, Every: 10 * time.Second, TakeoverAfter: 20 * time.Second}
 		b.poll(b.tab("a"), opts, log.by("a", func(ctx context.Context, a jobs.Attempt) ([]byte, error) {
 			switch a.Number {
 			case 1:
@@ -75,7 +76,7 @@ func TestAFailedOrHungPollIsAnEventAndNotTheEnd(t *testing.T) {
 			return nil, nil
 		}))
 		b.poll(b.tab("b"), opts, log.by("b", gives("")))
-		advance(40 * time.Second)
+		synctest.Sleep(40 * time.Second)
 		assert.Equal(b, []string{"a0", "a10", "a20", "a35"}, log.take())
 		assert.Equal(b, []string{
 			"a failed: " + errOwn.Error(), "a failed: panic: oops", "a failed: the job timed out", "a completed",
@@ -86,15 +87,15 @@ func TestAFailedOrHungPollIsAnEventAndNotTheEnd(t *testing.T) {
 func TestOneFollowerTakesOverFromAStuckLeaderWhoseLateAnswerIsDropped(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		events, values := b.events(jobs.TookOver, jobs.Lost), b.watch(b.tab("w"))
-		opts := jobs.PollOptions{Options: jobs.Options{RunTimeout: 5 * time.Second}, Every: 20 * time.Second, TakeoverAfter: 30 * time.Second}
+		opts := jobs.PollOptions{RunTimeout: 5 * time.Second, Every: 20 * time.Second, TakeoverAfter: 30 * time.Second}
 		b.poll(b.tab("a"), opts, b.ignoresCancel(40*time.Second, "late"))
 		for range 3 { // all at once, so that their takeover timers fire together
 			go b.tab("b").Poll(b.Context(), key, opts, appending(time.Second)) //nolint:errcheck // ends with the test
 		}
-		advance(29 * time.Second)
+		synctest.Sleep(29 * time.Second)
 		assert.Equal(b, []string{"a tookOver"}, events.take())
 		b.store.writeTime.Store(int64(10 * time.Millisecond))
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 		assert.Equal(b, []string{"b tookOver", "a lost: stolen"}, events.take())
 		assert.Equal(b, []string{"+", "++", "+++"}, values.take())
 		assert.Equal(b, []string{"+++"}, b.watch(b.tab("later")).take())
@@ -105,7 +106,7 @@ func TestAStuckLeaderKeepsTheLeadUnlessTakeoverIsAskedFor(t *testing.T) {
 	onMemory(t, func(b *browser) {
 		b.poll(b.tab("a"), everySecond, b.ignoresCancel(48*time.Hour, ""))
 		follower := b.poll(b.tab("b"), everySecond, b.mustNotRun)
-		advance(24 * time.Hour)
+		synctest.Sleep(24 * time.Hour)
 		assert.True(b, follower.running())
 		follower.stop()
 		waitForRoundTrips()
@@ -125,16 +126,16 @@ func TestAHiddenLeaderHandsOverToAVisibleTabBetweenPolls(t *testing.T) {
 					tabs[name].SetPageState(jobs.PageHidden)
 					b.poll(tabs[name], everyMinute, log.by(name, appending(5*time.Second)))
 				}
-				advance(100 * time.Second)
+				synctest.Sleep(100 * time.Second)
 				assert.Equal(b, []string{"a0", "a65"}, log.take(), "hidden tabs took turns")
 				tabs["c"].SetPageState(jobs.PageVisible)
-				advance(97 * time.Second)
+				synctest.Sleep(97 * time.Second)
 				assert.Equal(b, want, log.take())
 
 				values := b.watch(b.tab("w"))
 				tabs["c"].SetPageState(jobs.PageHidden) // during a poll
 				tabs["b"].SetPageState(jobs.PageVisible)
-				advance(70 * time.Second)
+				synctest.Sleep(70 * time.Second)
 				assert.Equal(b, []string{"b260"}, log.take())
 				assert.Equal(b, []string{"+++", "++++", "+++++"}, values.take())
 			})
@@ -149,7 +150,7 @@ func TestAPollerStepsDownWithoutWaitingForTheStore(t *testing.T) {
 		b.poll(tab, everySecond, b.mustNotRun)
 		tab.SetPageState(jobs.PageSuspended)
 		assert.Equal(b, []string{"a lost: suspended"}, events.take())
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 	})
 }
 
@@ -158,14 +159,14 @@ func TestPollingSurvivesAFailingStoreButNotANewerRecord(t *testing.T) {
 		log, failures := newPolls(), b.events(jobs.Failed)
 		c := b.poll(b.tab("a"), everyMinute, log.by("a", gives("v")))
 		b.store.failWrites.Store(true)
-		advance(150 * time.Second)
+		synctest.Sleep(150 * time.Second)
 		assert.Len(b, failures.take(), 11, "pauses double from 0.1 s to 30 s")
 		b.store.failWrites.Store(false)
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 		assert.Equal(b, []string{"a0", "a171"}, log.take())
 
 		jobstoretest.Put(b.T, &b.store, "record/job", []byte{3})
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 		_, err := c.ended()
 		assert.ErrorIs(b, err, jobs.ErrNewerFormat)
 	})
@@ -177,7 +178,7 @@ func TestAPollThatReturnsAsItIsStoppedIsNotRepeated(t *testing.T) {
 		first := b.poll(b.tab("a"), everyHour, log.by("a", b.ignoresCancel(time.Second, "rotated")))
 		b.poll(b.tab("b"), everyHour, log.by("b", gives("again")))
 		first.stop()
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 		assert.Equal(b, []string{"a0"}, log.take())
 	})
 }

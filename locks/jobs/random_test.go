@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -55,7 +56,7 @@ func TestNothingThatBeganBeforeAClearStoresAfterIt(t *testing.T) {
 		})
 		check()
 		require.NoError(c, admin.Clear(c.Context(), "user/"))
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 		assert.Empty(c, c.stored())
 	})
 }

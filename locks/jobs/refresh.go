@@ -44,7 +44,7 @@ func (r *Runner) Refresh(ctx context.Context, key string, opts RefreshOptions, j
 		return Result{}, invalid("only a call that waits can take over, and one with ifAvailable does not")
 	}
 	j := valueJob{
-		request:       request{Runner: r, key: key, opts: opts.Options},
+		Runner: r, key: key, opts: opts.Options,
 		takeoverAfter: opts.TakeoverAfter,
 		ref:           r.ref(ctx, key),
 		retention:     opts.Retention,

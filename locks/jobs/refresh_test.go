@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -26,7 +27,7 @@ func TestThereIsOneRefreshPerExpiry(t *testing.T) {
 		for _, want := range []string{"+", "++", "+++"} {
 			calls := []*operation{b.refresh(b.tab("a"), forAMinute, appending(time.Second))}
 			calls = append(calls, b.refresh(b.tab("b"), forAMinute, b.mustNotRun))
-			advance(59 * time.Second)
+			synctest.Sleep(59 * time.Second)
 			calls = append(calls, b.refresh(b.tab("c"), forAMinute, b.mustNotRun))
 			for _, c := range calls {
 				result, err := c.ended()
@@ -34,7 +35,7 @@ func TestThereIsOneRefreshPerExpiry(t *testing.T) {
 				assert.Equal(b, want, string(result.Value))
 				assert.False(b, result.Stale)
 			}
-			advance(2 * time.Second)
+			synctest.Sleep(2 * time.Second)
 		}
 	})
 }
@@ -47,7 +48,7 @@ func TestACallerThatWillNotWaitGetsTheOldValueMarkedStale(t *testing.T) {
 			result, err := b.refresh(b.tab("b"), hurried, b.mustNotRun).ended()
 			require.NoError(b, err)
 			assert.Equal(b, jobs.Result{Value: old.Value, At: old.At, Stale: true}, result)
-			advance(2 * time.Minute)
+			synctest.Sleep(2 * time.Minute)
 			old, err = refreshing.ended()
 			require.NoError(b, err)
 		}
@@ -76,7 +77,7 @@ func TestACorruptCacheValueIsAMiss(t *testing.T) {
 func refreshBehind(t *testing.T, lag time.Duration, opts jobs.RefreshOptions) (value string) {
 	var future [][]byte
 	onMemory(t, func(b *browser) {
-		advance(lag)
+		synctest.Sleep(lag)
 		b.refresh(b.tab("a"), opts, gives("ahead"))
 		future, _ = b.store.Get(b.Context(), "record/job", "value/job")
 	})
@@ -109,7 +110,7 @@ func TestAValueIsReadOnceAndWrittenOnce(t *testing.T) {
 		}
 		b.refresh(tab, forAMinute, large)
 		assert.Equal(b, [3]int64{3, 0, 1}, cost(), "first")
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 		b.refresh(tab, forAMinute, large)
 		assert.Equal(b, [3]int64{3, 1, 1}, cost(), "old")
 

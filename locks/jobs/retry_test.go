@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -25,7 +26,7 @@ func TestPollAndWatchSurviveAFailedFirstRead(t *testing.T) {
 		values := b.watch(b.tab("w"))
 		b.poll(b.tab("a"), jobs.PollOptions{Every: time.Hour}, gives("v"))
 		b.store.failReads.Store(false)
-		advance(time.Second)
+		synctest.Sleep(time.Second)
 		assert.Equal(b, []string{"v"}, values.take())
 		const failed = " failed: job storage failed: disk trouble"
 		assert.Subset(b, failures.take(), []string{"w" + failed, "a" + failed})
@@ -70,7 +71,7 @@ func TestALeaderSurvivesATransientFailureOfTheLocksButNotARefusal(t *testing.T) 
 
 				events, glitch := b.events(jobs.Failed, jobs.TookOver), transient.Mark(locks.ErrUnavailable)
 				start(b, b.refusedTab(2, glitch))
-				advance(time.Second)
+				synctest.Sleep(time.Second)
 				failed := "a failed: " + glitch.Error()
 				assert.Equal(b, []string{failed, failed, "a tookOver"}, events.take())
 			})
@@ -91,10 +92,10 @@ func TestALeaderSurvivesALimitUnlessItsNameIsTooLong(t *testing.T) {
 			return jobs.Result{}, tab.Locks().Request(ctx, "other", locks.Options{}, untilStopped)
 		})
 		b.lead(tab, untilStopped)
-		advance(time.Hour)
+		synctest.Sleep(time.Hour)
 		assert.Empty(b, events.take())
 		other.stop()
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 		assert.Equal(b, []string{"a tookOver"}, events.take())
 	})
 }

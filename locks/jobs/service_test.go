@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"strconv"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -64,7 +65,7 @@ func TestACallWaitsForALeaderAndKeepsItsError(t *testing.T) {
 	onEachBackend(t, func(b *browser) {
 		leader, caller := b.tab("a"), b.tab("b")
 		early := b.call(caller, "who", "", atMostOnce)
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 		assert.True(b, early.running())
 		b.serve(leader, nil)
 		result, err := early.ended()
@@ -74,7 +75,7 @@ func TestACallWaitsForALeaderAndKeepsItsError(t *testing.T) {
 			assert.Equal(b, &jobs.MethodError{Name: "RangeError", Message: "too far"}, b.call(tab, "fail", "", atMostOnce).failure())
 			assert.ErrorContains(b, b.call(tab, "missing", "", atMostOnce).failure(), `no method "missing"`)
 		}
-		advance(time.Minute) // the caller has stopped keeping track
+		synctest.Sleep(time.Minute) // the caller has stopped keeping track
 		assert.NoError(b, b.call(caller, "who", "", atMostOnce).failure())
 	})
 }
@@ -139,7 +140,7 @@ func TestAServiceThatFailsQueuesAgainWithGrowingPausesAndLosesNoCall(t *testing.
 				return errOwn
 			})
 		})
-		advance(10 * time.Second)
+		synctest.Sleep(10 * time.Second)
 		assert.Len(b, failures.take(), 7)
 		b.serve(b.tab("c"), nil)
 		assert.NoError(b, waiting.failure())

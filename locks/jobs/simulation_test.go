@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/tabonce/tabonce/locks"
@@ -38,7 +39,7 @@ func simulate(t *testing.T, test func(*simulation)) {
 				c := &simulation{browser: b, random: rand.New(rand.NewPCG(seed, 0))}
 				b.Cleanup(func() {
 					c.group.Wait()
-					advance(time.Minute)
+					synctest.Sleep(time.Minute)
 				})
 				test(c)
 			})
@@ -85,12 +86,12 @@ func (c *simulation) run(open, act func(*simulatedTab)) {
 		default:
 			act(tab)
 		}
-		advance(time.Millisecond + c.upTo(30))
+		synctest.Sleep(time.Millisecond + c.upTo(30))
 	}
 	for _, tab := range c.tabs {
 		tab.thaw()
 	}
-	advance(10 * time.Second) // shorter than the periodic recheck, so a lost hint fails the test
+	synctest.Sleep(10 * time.Second) // shorter than the periodic recheck, so a lost hint fails the test
 }
 
 // A simulatedTab stands between a Runner and the browser, so that it can be cut off from it.

@@ -3,6 +3,7 @@ package jobs_test
 import (
 	"context"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -34,13 +35,13 @@ func TestOneWaiterTakesOverFromAStuckJob(t *testing.T) {
 				for range 3 {
 					waiters = append(waiters, start(b, log.by("waiter", givesAfter(9*time.Second, "new"))))
 				}
-				advance(20 * time.Second)
+				synctest.Sleep(20 * time.Second)
 				for _, c := range waiters {
 					assert.Equal(b, "new", c.value())
 				}
 				assert.Equal(b, []string{"waiter10"}, log.take())
 
-				advance(time.Minute)
+				synctest.Sleep(time.Minute)
 				result, err := stuck.ended()
 				assert.ErrorIs(b, err, jobs.ErrSuperseded)
 				assert.Equal(b, "late", string(result.Value))
@@ -60,7 +61,7 @@ func TestALongQueueOfHealthyAttemptsIsNotTakenOver(t *testing.T) {
 						return nil, errOwn
 					}))
 				}
-				advance(time.Minute)
+				synctest.Sleep(time.Minute)
 				assert.Equal(b, []string{"x0", "x8", "x16", "x24"}, log.take())
 				assert.Empty(b, losses.take())
 			})

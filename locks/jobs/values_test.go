@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -52,7 +53,7 @@ func TestTabsThatAllRefuseOneValueCauseOneRun(t *testing.T) {
 				return givesAfter(time.Second, "new")(ctx, a)
 			}))
 		}
-		advance(2 * time.Second)
+		synctest.Sleep(2 * time.Second)
 		for _, c := range calls {
 			result, err := c.ended()
 			require.NoError(b, err)
@@ -69,7 +70,7 @@ func TestFreshIsAskedAgainInsideTheLock(t *testing.T) {
 		b.steal(time.Second)
 		c := b.refresh(b.tab("a"), jobs.RefreshOptions{Fresh: func([]byte, time.Time) bool { return fresh.Load() }}, b.mustNotRun)
 		fresh.Store(true)
-		advance(time.Second)
+		synctest.Sleep(time.Second)
 		assert.NoError(b, c.failure())
 	})
 }
@@ -104,7 +105,7 @@ func TestSetSupersedesARunningJobAndSatisfiesAQueuedOne(t *testing.T) {
 		queued := b.refresh(b.tab("b"), hour, b.mustNotRun)
 		require.NoError(b, b.tab("c").Set(b.Context(), key, []byte("set")))
 		assert.Equal(b, []string{"set"}, values.take())
-		advance(time.Second)
+		synctest.Sleep(time.Second)
 		assert.ErrorIs(b, running.failure(), jobs.ErrSuperseded)
 		assert.NoError(b, queued.failure())
 		assert.Equal(b, "set", b.value())
@@ -118,7 +119,7 @@ func TestExpireKeepsTheValueAndAlsoCoversARunningJob(t *testing.T) {
 		assert.Empty(b, b.stored())
 		b.refresh(tab, hour, givesAfter(time.Second, "early"))
 		require.NoError(b, tab.Expire(b.Context(), key))
-		advance(time.Second)
+		synctest.Sleep(time.Second)
 		assert.Equal(b, "early", b.value())
 		b.refresh(tab, hour, func(_ context.Context, a jobs.Attempt) ([]byte, error) { return append(a.Previous, '+'), nil })
 		b.refresh(tab, hour, b.mustNotRun)
@@ -134,7 +135,7 @@ func TestExpireHasAPollMadeAtOnceAlsoDuringOne(t *testing.T) {
 		})
 		for _, want := range []string{"2", "3"} {
 			require.NoError(b, b.tab("b").Expire(b.Context(), key))
-			advance(time.Minute)
+			synctest.Sleep(time.Minute)
 			assert.Equal(b, want, b.value())
 		}
 	})
@@ -162,7 +163,7 @@ func TestRemovingAKeyEndsWhatHadBegun(t *testing.T) {
 				assert.ErrorIs(b, queued.failure(), jobs.ErrSuperseded)
 				assert.ErrorIs(b, tab.Set(heldBack, key, nil), jobs.ErrSuperseded)
 				assert.ErrorIs(b, tab.Enqueue(heldBack, key, nil), jobs.ErrSuperseded)
-				advance(time.Second)
+				synctest.Sleep(time.Second)
 				assert.ErrorIs(b, running.failure(), jobs.ErrSuperseded)
 				assert.ErrorIs(b, unaware.failure(), jobs.ErrSuperseded)
 				assert.Equal(b, []string{"old", ""}, values.take())
@@ -180,10 +181,10 @@ func TestAPollSurvivesForgetButNotClear(t *testing.T) {
 		polls := []*operation{b.poll(b.tab("b"), opts, gives("v")), b.poll(b.tab("c"), opts, b.mustNotRun), b.poll(frozen, opts, b.mustNotRun)}
 		frozen.SetPageState(jobs.PageSuspended)
 		require.NoError(b, tab.Forget(b.Context(), key))
-		advance(2 * time.Second)
+		synctest.Sleep(2 * time.Second)
 		assert.Equal(b, "v", b.value())
 		require.NoError(b, tab.Clear(b.Context(), ""))
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 		frozen.SetPageState(jobs.PageVisible)
 		for _, poll := range polls {
 			assert.ErrorIs(b, poll.failure(), jobs.ErrSuperseded)
@@ -203,10 +204,10 @@ func TestManyRemovalsTakeBoundedRoomAndLetNoCallThrough(t *testing.T) {
 		later := b.once(b.tab("b"), jobs.Options{}, gives("later"))
 		for i := range 2000 {
 			require.NoError(b, tab.Forget(b.Context(), fmt.Sprint("other", i)))
-			advance(time.Millisecond)
+			synctest.Sleep(time.Millisecond)
 		}
 		assert.Less(b, len(jobstoretest.Get(b.T, &b.store, "removals")), 8000)
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 		assert.ErrorIs(b, unaware.failure(), jobs.ErrSuperseded)
 		assert.NoError(b, later.failure())
 	})
@@ -221,17 +222,17 @@ func TestRetentionCoversValuesAndFailedAttemptsButNotARunningJob(t *testing.T) {
 			waitForRoundTrips()
 		}
 		slow := b.refresh(b.tab("a"), brief, givesAfter(3*time.Minute, "slow"))
-		advance(2 * time.Minute)
+		synctest.Sleep(2 * time.Minute)
 		sweep()
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 		assert.NoError(b, slow.failure())
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 		assert.Equal(b, []string{"slow", ""}, values.take())
 
 		poll := b.poll(b.tab("a"), jobs.PollOptions{Every: time.Second, Retention: time.Minute}, gives("polled"))
 		assert.Equal(b, []string{"record/job", "value/job"}, b.stored(), "the failed attempt is gone")
 		poll.stop()
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 		sweep()
 		assert.Equal(b, []string{"record/sweeper"}, b.stored())
 	})
@@ -249,7 +250,7 @@ func TestASweepCostsTheSameHoweverManyMarkersStay(t *testing.T) {
 		}
 		before := b.store.read.Load()
 		mark(b.tab("new"), "last", time.Minute)
-		advance(time.Hour)
+		synctest.Sleep(time.Hour)
 		assert.Less(b, b.store.read.Load()-before, int64(10_000))
 
 		for i := 0; jobstoretest.Get(b.T, &b.store, "record/last") != nil; i++ {
@@ -290,7 +291,7 @@ func TestWhatATabCallsAfterItsOwnRemovalComesAfterIt(t *testing.T) {
 				b.start(func(ctx context.Context) (jobs.Result, error) { return jobs.Result{}, tab.Forget(ctx, key) })
 				b.clear(tab)
 				later := b.start(func(ctx context.Context) (jobs.Result, error) { return store(ctx, tab) })
-				advance(time.Minute)
+				synctest.Sleep(time.Minute)
 				assert.NoError(b, later.failure())
 				assert.NotEmpty(b, b.stored())
 			})
@@ -307,7 +308,7 @@ func TestAWatchAfterTheTabsOwnClearNeverShowsTheOldValue(t *testing.T) {
 		b.start(func(ctx context.Context) (jobs.Result, error) {
 			return jobs.Result{}, tab.Watch(ctx, key, func(value []byte, _ time.Time) { assert.Nil(b, value) })
 		})
-		advance(time.Minute)
+		synctest.Sleep(time.Minute)
 	})
 }
 
@@ -321,11 +322,11 @@ func TestATabsOwnRemovalHidesNeitherAnothersNorALaterOne(t *testing.T) {
 				later := b.start(func(ctx context.Context) (jobs.Result, error) { return store(ctx, tab) })
 				b.store.writeTime.Store(0)
 				b.clear(b.tab("b"))
-				advance(time.Minute)
+				synctest.Sleep(time.Minute)
 				assert.ErrorIs(b, later.failure(), jobs.ErrSuperseded)
 
 				start := time.Now()
-				advance(time.Second)
+				synctest.Sleep(time.Second)
 				b.clear(tab)
 				_, err := store(jobs.WithStart(b.Context(), start), tab)
 				assert.ErrorIs(b, err, jobs.ErrSuperseded)

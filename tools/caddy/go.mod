@@ -1,6 +1,6 @@
 module github.com/tabonce/tabonce/tools/caddy
 
-go 1.26.8
+go 1.27.0
 
 require github.com/caddyserver/caddy/v2 v2.11.9
 

@@ -1,6 +1,6 @@
 module github.com/tabonce/tabonce/tools/wasmtest
 
-go 1.26.8
+go 1.27.0
 
 tool github.com/agnivade/wasmbrowsertest
 

@@ -32,11 +32,6 @@ func TestBehaviour(t *testing.T) {
 	})
 }
 
-func pass(d time.Duration) {
-	time.Sleep(d)
-	synctest.Wait()
-}
-
 // A userRequest is a request whose callback runs from its grant until it is released.
 type userRequest struct {
 	locks.Ask
@@ -154,7 +149,7 @@ func (s *checker) play(random *rand.Rand) {
 	names := []string{"a", strings.Repeat("long enough to cause compactions ", 100)}
 	steals := random.IntN(2) == 0
 	for range 200 {
-		pass(time.Duration(random.Int64N(int64([]time.Duration{1, 3 * time.Millisecond, time.Second}[random.IntN(3)]))))
+		synctest.Sleep(time.Duration(random.Int64N(int64([]time.Duration{1, 3 * time.Millisecond, time.Second}[random.IntN(3)]))))
 		i := random.IntN(len(tabs))
 		tab := tabs[i]
 		open := s.filter(func(c *userRequest) bool { return c.tab == tab && !c.released })
@@ -201,7 +196,7 @@ func (s *checker) drain(tabs []*tab) {
 		tab.SetFrozen(false)
 		tab.pause(false)
 	}
-	for began := time.Now(); ; pass(time.Second) {
+	for began := time.Now(); ; synctest.Sleep(time.Second) {
 		open := s.filter(func(c *userRequest) bool { return !c.released && slices.Contains(tabs, c.tab) })
 		if len(open) == 0 {
 			break
@@ -226,17 +221,17 @@ func TestEachCrashInALineOfHoldersIsNoticedAtOnce(t *testing.T) {
 		var line []*userRequest
 		for range 4 {
 			line = append(line, s.ask(s.tab(), locks.Ask{Name: "job"}))
-			pass(20 * time.Millisecond)
+			synctest.Sleep(20 * time.Millisecond)
 		}
-		pass(time.Minute)
+		synctest.Sleep(time.Minute)
 		for i, c := range line[:3] {
 			s.crash(c.tab)
-			pass(10 * time.Millisecond)
+			synctest.Sleep(10 * time.Millisecond)
 			require.True(s, line[i+1].granted)
 		}
 		s.crash(line[3].tab)
-		free := s.ask(s.tab(), locks.Ask{Name: "job", Options: locks.Options{IfAvailable: true}})
-		pass(20 * time.Millisecond)
+		free := s.ask(s.tab(), locks.Ask{Name: "job", IfAvailable: true})
+		synctest.Sleep(20 * time.Millisecond)
 		assert.True(s, free.granted, free.err)
 	})
 }
@@ -245,7 +240,7 @@ var job = locks.Ask{Name: "job"}
 
 // askAndWait makes a request in a tab, and allows time for the answer.
 func (s *checker) askAndWait(tab *tab, ask locks.Ask) *userRequest {
-	defer pass(20 * time.Millisecond)
+	defer synctest.Sleep(20 * time.Millisecond)
 	return s.ask(tab, ask)
 }
 
@@ -255,9 +250,9 @@ func TestACrashIsNoticedAtOnceByATabThatWasOpenBefore(t *testing.T) {
 		s.release(s.askAndWait(tab, locks.Ask{Name: "other"}))
 		waiter := s.askAndWait(tab, job)
 		s.release(first) // the waiter is not told that the holder has changed
-		pass(20 * time.Millisecond)
+		synctest.Sleep(20 * time.Millisecond)
 		s.crash(second.tab)
-		pass(20 * time.Millisecond)
+		synctest.Sleep(20 * time.Millisecond)
 		assert.True(s, waiter.granted)
 	})
 }
@@ -266,11 +261,11 @@ func TestAVictimLearnsOfATheftThoughTheMessageIsLostAndTheLogCompacted(t *testin
 	run(t, func(s *checker) {
 		victim, thief := s.askAndWait(s.tab(), job), s.tab()
 		s.locked(func() { s.loseMessages = true })
-		s.release(s.askAndWait(thief, locks.Ask{Name: "job", Options: locks.Options{Steal: true}}))
+		s.release(s.askAndWait(thief, locks.Ask{Name: "job", Steal: true}))
 		for range 3 {
 			s.release(s.askAndWait(thief, locks.Ask{Name: strings.Repeat("n", 4*minLogBytes)}))
 		}
-		pass(pollEvery)
+		synctest.Sleep(pollEvery)
 		assert.ErrorIs(s, victim.err, locks.ErrStolen)
 	})
 }
@@ -288,7 +283,7 @@ func TestAPageThatReleasesAsItIsFrozenStrandsNobody(t *testing.T) {
 			for _, holder := range holders {
 				s.release(holder)
 			}
-			pass(pollEvery)
+			synctest.Sleep(pollEvery)
 			assert.True(s, waiter.granted)
 		})
 	}
@@ -299,7 +294,7 @@ func TestAPageThatIsLeftMakesWayBeforeAnyProbeEnds(t *testing.T) {
 		holder, waiter := s.askAndWait(s.tab(), job), s.askAndWait(s.tab(), job)
 		s.stop(holder.tab)
 		holder.tab.Suspend()
-		pass(2 * time.Millisecond) // enough for a message and a transaction
+		synctest.Sleep(2 * time.Millisecond) // enough for a message and a transaction
 		assert.True(s, waiter.granted)
 	})
 }
@@ -310,12 +305,12 @@ func TestAWorkerIsProbedOnlyWhenItAnswersNoPing(t *testing.T) {
 		worker.worker = true
 		s.askAndWait(worker, job)
 		waiter := s.askAndWait(s.tab(), job)
-		busy := s.askAndWait(waiter.tab, locks.Ask{Name: "job", Options: locks.Options{IfAvailable: true}})
+		busy := s.askAndWait(waiter.tab, locks.Ask{Name: "job", IfAvailable: true})
 		require.ErrorIs(s, busy.err, locks.ErrBusy)
-		pass(time.Minute)
+		synctest.Sleep(time.Minute)
 		s.locked(func() { assert.Zero(s, s.probes) })
 		s.crash(worker)
-		pass(pollEvery + time.Second)
+		synctest.Sleep(pollEvery + time.Second)
 		assert.True(s, waiter.granted)
 	})
 }
@@ -327,7 +322,7 @@ func TestATabThatHasReadASnapshotDoesNotWriteAnother(t *testing.T) {
 		for i := range 200 { // ten logs' worth
 			s.release(s.askAndWait(tabs[i%len(tabs)], locks.Ask{Name: name}))
 		}
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		// A few tabs find the log too long before they see the first one's snapshot.
 		s.locked(func() { assert.Less(s, s.snapshots, 10*4) })
 	})
@@ -337,14 +332,14 @@ func TestDeadTabsAreSweptButNotWhileTabsAreStarting(t *testing.T) {
 	run(t, func(s *checker) {
 		const tabs = 8
 		for range tabs {
-			s.crash(s.askAndWait(s.tab(), locks.Ask{Name: "shared", Options: locks.Options{Mode: locks.Shared}}).tab)
+			s.crash(s.askAndWait(s.tab(), locks.Ask{Name: "shared", Mode: locks.Shared}).tab)
 		}
 		for i := range tabs {
 			s.ask(s.tab(), locks.Ask{Name: strconv.Itoa(i)})
 		}
-		pass(maxSweepDelay / 4)
+		synctest.Sleep(maxSweepDelay / 4)
 		s.locked(func() { assert.Zero(s, s.probes) })
-		pass(maxSweepDelay)
+		synctest.Sleep(maxSweepDelay)
 		s.locked(func() { assert.Len(s, s.roster, tabs) })
 	})
 }
@@ -355,7 +350,7 @@ func TestATabThatNeverStopsWritingNoticesACrash(t *testing.T) {
 		keepWriting := func(d time.Duration) {
 			for range d / (time.Millisecond / 2) {
 				waiter.tab.Enqueue(locks.Ask{Name: "other"}, func(locks.Event) {}).Release()
-				pass(time.Millisecond / 2)
+				synctest.Sleep(time.Millisecond / 2)
 			}
 		}
 		keepWriting(2*pollEvery + time.Second)
@@ -371,9 +366,9 @@ func TestAGrantFromADeletedLogIsIgnored(t *testing.T) {
 		waiter := s.askAndWait(s.tab(), job)
 		stale := message{kind: grantMessage, generation: waiter.tab.session.generation, id: waiter.tab.lastID, token: 1}.encode()
 		s.deleteLog()
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		waiter.tab.Receive(stale)
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		assert.False(s, waiter.granted)
 	})
 }
@@ -384,10 +379,10 @@ func TestAWaiterIsToldThatAReleaseCannotBeWritten(t *testing.T) {
 		leader, waiter := s.askAndWait(holder.tab, locks.Ask{Name: "leader"}), s.askAndWait(s.tab(), job)
 		s.locked(func() { s.full = true })
 		s.release(holder)
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		require.ErrorIs(s, waiter.err, errFull)
 		s.locked(func() { s.full = false })
-		pass(pollEvery)
+		synctest.Sleep(pollEvery)
 		assert.True(s, holder.released && leader.err == nil)
 	})
 }
@@ -399,11 +394,11 @@ func TestAHolderThatMeetsTheOtherFallbackGoesOnAfterwards(t *testing.T) {
 		other.Register("store scope", func(map[string]string, error) {})
 		s.deleteLog()
 		refused := s.ask(s.tab(), job)
-		pass(time.Second)
+		synctest.Sleep(time.Second)
 		require.ErrorIs(s, refused.err, wire.ErrOtherFallback)
 		other.CloseLifeline()
 		free := s.ask(tab, locks.Ask{Name: "free"})
-		pass(2 * pollEvery)
+		synctest.Sleep(2 * pollEvery)
 		assert.True(s, free.granted, free.err)
 	})
 }
@@ -411,10 +406,10 @@ func TestAHolderThatMeetsTheOtherFallbackGoesOnAfterwards(t *testing.T) {
 func TestIfAvailableFailsWhileAHolderCannotDeclare(t *testing.T) {
 	run(t, func(s *checker) {
 		holder := s.askAndWait(s.tab(), job)
-		pass(maxSweepDelay) // a sweep would register the holder again
+		synctest.Sleep(maxSweepDelay) // a sweep would register the holder again
 		s.locked(func() { s.roster[holder.tab.id] = wire.LocalPlace + "an older generation" })
-		immediate := s.ask(s.tab(), locks.Ask{Name: "free", Options: locks.Options{IfAvailable: true}})
-		pass(3 * time.Second)
+		immediate := s.ask(s.tab(), locks.Ask{Name: "free", IfAvailable: true})
+		synctest.Sleep(3 * time.Second)
 		assert.ErrorIs(s, immediate.err, locks.ErrUnavailable)
 	})
 }
@@ -429,18 +424,18 @@ func TestACycleCostsTheSameBesideTenTimesTheRequests(t *testing.T) {
 			for i := range others {
 				crowd.Enqueue(locks.Ask{Name: strconv.Itoa(i % (others / 2))}, func(locks.Event) {})
 			}
-			pass(time.Second)
+			synctest.Sleep(time.Second)
 			require.Less(s, s.transactions, 10, "all that is ready shares a transaction")
 			for _, tab := range tabs {
 				s.ask(tab, locks.Ask{Name: "to catch up"})
 			}
-			pass(time.Second)
+			synctest.Sleep(time.Second)
 			s.locked(func() { s.transactions, s.bytes = 0, 0 })
 			for i := range 2000 {
 				ticket := tabs[i%len(tabs)].Enqueue(locks.Ask{Name: "job"}, func(locks.Event) {})
-				pass(time.Millisecond)
+				synctest.Sleep(time.Millisecond)
 				ticket.Release()
-				pass(time.Millisecond)
+				synctest.Sleep(time.Millisecond)
 			}
 			transactions, bytes = s.transactions, s.bytes
 			assert.Less(s, len(s.log), 4000, "the log is compacted")

@@ -30,7 +30,7 @@ type scopeLog struct {
 
 // forget empties the state, so that the log is next read whole.
 func (sl *scopeLog) forget() {
-	*sl = scopeLog{state: state{leases: map[leaseKey]*lease{}, silence: sl.silence, observer: sl.observer}}
+	*sl = scopeLog{leases: map[leaseKey]*lease{}, silence: sl.silence, observer: sl.observer}
 }
 
 // catchUp replays the entries read from the store, and starts a new entry.

@@ -55,7 +55,7 @@ const main = `import { once } from "tabonce";
   ${job}.then(({ value }) => document.querySelector("output").append(value));`;
 const html = '<!doctype html><output></output><script src="main.js"></script>';
 
-for (const vite of ["vite@7.3.8", "vite@8.3.4"]) {
+for (const vite of ["vite@7.3.8", "vite@8.4.6"]) {
   test(vite, async (t) => {
     const home = await project(vite, "vite");
 
@@ -81,13 +81,13 @@ for (const vite of ["vite@7.3.8", "vite@8.3.4"]) {
 }
 
 test("Vite, with the package from a git URL", async (t) => {
-  const home = await project("vite@8.3.4", "vite", `git+file://${await snapshot()}`);
+  const home = await project("vite@8.4.6", "vite", `git+file://${await snapshot()}`);
   await sh(home, "npx vite build");
   await assertWorks(t, join(home, "dist"));
 });
 
 test("webpack", async (t) => {
-  const home = await project("webpack@5.113.0 webpack-cli@6", { "src/index.js": main, "dist/index.html": html });
+  const home = await project("webpack@5.114.6 webpack-cli@8", { "src/index.js": main, "dist/index.html": html });
   for (const flags of ["", "--mode development"]) {
     assert.doesNotMatch(await sh(home, `npx webpack ${flags}`), /Critical dependency/);
     await assertWorks(t, join(home, "dist"));
@@ -101,7 +101,7 @@ test("esbuild", async (t) => {
 });
 
 test("Next.js", async (t) => {
-  const home = await project("next@16.5.0 react@19.3.1 react-dom@19.3.1", {
+  const home = await project("next@16.5.3 react@19.3.1 react-dom@19.3.1", {
     "app/layout.js": "export default ({ children }) => <html><body>{children}</body></html>;",
     "app/page.js": `"use client";
       import { useEffect, useState } from "react";
@@ -130,7 +130,7 @@ test("Next.js", async (t) => {
 });
 
 test("vite-plugin-pwa, with its first call made offline", async (t) => {
-  const home = await project("vite@8.3.4 vite-plugin-pwa@2.0.0", {
+  const home = await project("vite@8.4.6 vite-plugin-pwa@2.0.0", {
     "vite.config.js": 'import { VitePWA } from "vite-plugin-pwa"; export default { plugins: [VitePWA()] };',
     "index.html": '<!doctype html><head></head><script type="module" src="/main.js"></script>',
     "main.js": 'import { once } from "tabonce"; self.report = () => once("report", () => Math.random());',
@@ -151,7 +151,7 @@ test("vite-plugin-pwa, with its first call made offline", async (t) => {
 });
 
 test("Vitest, with tabonce/testing", async () => {
-  const home = await project("vite@8.3.4 vitest@4 jsdom@26", {
+  const home = await project("vite@8.4.6 vitest@5 jsdom@31", {
     "app.js": 'import { once } from "tabonce"; export const load = () => once("key", () => "app");',
     "app.test.js": `import { createBrowser } from "tabonce/testing";
       import { expect, test, vi } from "vitest";

@@ -26,7 +26,7 @@ type Log struct {
 // NewLog returns a log that opens on first use. Its callbacks are those of KeepOpen.
 func NewLog(name string, newGeneration func() string, onReopen, onLoss func()) *Log {
 	seed := func(bool) map[string]string { return map[string]string{generationKey: newGeneration()} }
-	return &Log{KeepOpen: KeepOpen{Name: name, Version: 1, Seed: seed, OnReopen: onReopen, OnLoss: onLoss}}
+	return &Log{Name: name, Version: 1, Seed: seed, OnReopen: onReopen, OnLoss: onLoss}
 }
 
 // Sync implements local.Browser.Sync, but may call done before it returns.

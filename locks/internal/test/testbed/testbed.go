@@ -72,8 +72,7 @@ func RunReplicas(t *testing.T, n int, cfg arbiter.Config, test func(*Cluster)) {
 
 // Pass lets time go by, and returns when all that is due has happened.
 func (*Cluster) Pass(d time.Duration) {
-	time.Sleep(d)
-	synctest.Wait()
+	synctest.Sleep(d)
 }
 
 // PassRoundTrips allows time for a few round trips.
