@@ -72,7 +72,7 @@ export async function byHand<T, Stored>(parse: (stored: Stored) => T, format: (v
     refresh,
     poll: (key: string, every: number, signal: AbortSignal, job: () => T) =>
       navigator.locks.request(key, async () => {
-        for (let at = (await read(key))?.at ?? 0; ; ) {
+        for (let at = (await read(key))?.at ?? 0; ;) {
           if (at + every > Date.now()) await sleep(at + every - Date.now());
           const claimed = await claim(key);
           const value = job();

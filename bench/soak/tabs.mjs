@@ -6,7 +6,7 @@ const LONGEST_PAUSE = 4_000;
 
 /** @param {number} ms */
 function blockPage(ms) {
-  for (const end = Date.now() + ms; Date.now() < end; );
+  for (const end = Date.now() + ms; Date.now() < end;);
 }
 
 /** Deletes all but the jobs' database, since the soak test counts on their markers. */

@@ -55,7 +55,7 @@ export function offerHost(wanted: string): Host | undefined {
 /** Prefers an ancestor's library: it outlives this frame, and keeps the frames' requests in order. */
 function chooseHost(): Host {
   try {
-    for (let frame = window as Window; !host && frame !== frame.parent; ) {
+    for (let frame = window as Window; !host && frame !== frame.parent;) {
       frame = frame.parent;
       host = (frame as { tabonce?: { [hostKey]?: typeof offerHost } }).tabonce?.[hostKey]?.(identity());
     }

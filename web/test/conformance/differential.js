@@ -61,7 +61,7 @@ export async function runSequence(seed, rounds, keepWriters) {
   const ends = [() => recent()?.release(false), () => recent()?.release(true), () => recent()?.abort()];
 
   async function untilQuiet() {
-    for (let quiet = 0; quiet < 2; ) {
+    for (let quiet = 0; quiet < 2;) {
       const before = events.length;
       shared = (await locks.query()).held.filter((r) => r.mode === "shared").map((r) => r.name);
       quiet = events.length === before ? quiet + 1 : 0;

@@ -209,7 +209,7 @@ it("a robbed holder's late return frees nothing", async (name) => {
 
 it("a lock outlasts a blocked thread", async (name) => {
   await locks.request(name, async () => {
-    for (const start = Date.now(); Date.now() - start < 100; );
+    for (const start = Date.now(); Date.now() - start < 100;);
     ok(!(await isFree(name)), "the lock to be held");
   });
 });

@@ -52,7 +52,7 @@ globalThis.actions = {
     const { getAll } = IDBObjectStore.prototype;
     IDBObjectStore.prototype.getAll = function (...args) {
       queueMicrotask(() => {
-        for (note("hanging"); ; ) Math.random();
+        for (note("hanging"); ;) Math.random();
       });
       return getAll.apply(this, args);
     };
@@ -65,7 +65,7 @@ globalThis.actions = {
   block(ms) {
     setTimeout(() => {
       note("blocked");
-      for (const end = Date.now() + ms; Date.now() < end; ) Math.random();
+      for (const end = Date.now() + ms; Date.now() < end;) Math.random();
       note("unblocked");
     });
   },
