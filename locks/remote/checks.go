@@ -91,13 +91,13 @@ func (c *Client) reportGone(id string, roster map[string]string) {
 	asleep := conn.requested[id].asleep
 	delete(conn.requested, id)
 	switch _, ours := roster[id]; {
-	case ours && asleep && c.lifeline.maybeCopied == id:
+	case ours && asleep && c.outlivesLifeline(id):
 		// Its socket has outlived its lifeline, so the arbiter will not end its lease.
 		// It is a worker in WebKit's back/forward cache, or lives in a copy of this profile.
 		c.changeScope()
 	case ours:
-		if asleep {
-			c.lifeline.maybeCopied = id
+		if !asleep {
+			delete(c.lifeline.goneSince, id)
 		}
 		conn.send(&wire.Message{Type: wire.Gone, Name: id})
 		c.takeAnswers(func(t *ticket, _ *wire.Message) { t.send() })
@@ -107,6 +107,15 @@ func (c *Client) reportGone(id string, roster map[string]string) {
 	default:
 		c.dial() // the next Members shows whether its lease has ended, or it belongs to a copy of this profile
 	}
+}
+
+// outlivesLifeline reports whether a lifeline has been gone for longer than the arbiter
+// takes to notice a socket that has fallen silent.
+func (c *Client) outlivesLifeline(id string) bool {
+	if _, known := c.lifeline.goneSince[id]; !known {
+		c.lifeline.goneSince[id] = time.Now()
+	}
+	return elapsed(c.lifeline.goneSince[id]) > c.lease.length()*2/3
 }
 
 // awaitChecks holds back a "busy" or a snapshot that a check may prove out of date.

@@ -97,7 +97,7 @@ type Client struct {
 func New(cfg Config) *Client {
 	cfg.ClientID = cmp.Or(cfg.ClientID, wire.NewClientID())
 	c := &Client{cfg: cfg, tickets: tickets.Table[*ticket]{}, state: Idle}
-	c.lifeline.probes = map[string]time.Time{}
+	c.lifeline.probes, c.lifeline.goneSince = map[string]time.Time{}, map[string]time.Time{}
 	c.check = c.checkDeadlines
 	if cfg.WhenAwake != nil {
 		c.check = cfg.WhenAwake(c.checkDeadlines)

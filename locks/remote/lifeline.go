@@ -28,9 +28,10 @@ type lifeline struct {
 	token  uint64 // the highest granted; a new store's tokens must be higher still
 
 	probes map[string]time.Time // when each of those under way began
-	// maybeCopied is a lifeline that is gone, though this tab cannot end its lease.
-	// That suggests a copy of this profile. The report may be stale, so the browser
-	// changes scope only if it comes again.
+	// goneSince has when each was first found gone, of those whose sockets still answer pings.
+	goneSince map[string]time.Time
+	// maybeCopied is a lifeline that has a lease but was never on the roster, which suggests
+	// a copy of this profile. That may be stale, so the scope changes only if it is seen again.
 	maybeCopied string
 }
 
@@ -218,5 +219,6 @@ func (c *Client) leaveCopiedScope(offRoster []string) {
 
 func (c *Client) changeScope() {
 	c.lifeline.maybeCopied = ""
+	clear(c.lifeline.goneSince)
 	c.cfg.Browser.ChangeScope()
 }

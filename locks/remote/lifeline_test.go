@@ -280,6 +280,25 @@ func TestArbitersThatShareNoStoreMakeOneHolderAndSaySo(t *testing.T) {
 	assert.Regexp(t, "level=ERROR.*do not share a store", log.String())
 }
 
+func TestATabThatThawsCutOffIsNotTakenForACopy(t *testing.T) {
+	run(t, func(b *testbed.Cluster) {
+		p := b.Profile()
+		tab, other := p.Tab(), p.Tab()
+		other.Hold("job")
+		tab.Await("job")
+		thaw := freeze(b, tab)
+		b.Pass(lease)
+		tab.Set(testbed.Silent)
+		thaw(true) // it closes its lifeline while the arbiter still takes it for frozen
+		for range 100 {
+			other.Snapshot()
+			b.Pass(lease / 100)
+		}
+		assert.Equal(b, testbed.Scope, p.Scope())
+		assert.Empty(b, other.Snapshot().Pending)
+	})
+}
+
 func TestACopiedProfileTakesNoLockFromTheOriginal(t *testing.T) {
 	for name, copyFirst := range map[string]bool{"copied while closed": true, "copied while open": false} {
 		t.Run(name, func(t *testing.T) {
