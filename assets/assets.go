@@ -24,8 +24,8 @@ import (
 
 var hashed = regexp.MustCompile(`-[0-9a-f]{12}(\.\w+)$`)
 
-// unhashed gives a key for a file that is the same in every build. It has a slash,
-// so that no request can name it.
+// unhashed removes the hash from a file's name, so that a request for another build's file
+// finds this build's. The result has a slash, so no request can name it directly.
 func unhashed(name string) string { return hashed.ReplaceAllString(name, "/$1") }
 
 // contentTypes overrides the system's table, which differs between machines:

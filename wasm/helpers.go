@@ -73,7 +73,8 @@ func (op *operation) run(ctx context.Context, m *locks.Manager, in *invocation) 
 	return nil
 }
 
-// fresh returns a function that calls the option valid, or nil if there is no need to.
+// fresh wraps the user's valid option as a RefreshOptions.Fresh. It returns nil if there is no
+// such option, or if a maxAge of 0 makes the job run anyway.
 func (op *operation) fresh(ctx context.Context, in *invocation) func([]byte, time.Time) bool {
 	if alwaysRuns := in.hasMaxAge && in.maxAge == 0; alwaysRuns || !in.hasValid {
 		return nil

@@ -54,7 +54,7 @@ func report(id int, e locks.Event) {
 	case locks.Granted:
 		running.set(id, true)
 		notify(id, lockGranted, e.Token)
-	case locks.Doubted: // a plain callback cannot be stopped, and its lock may well be good
+	case locks.Doubted: // a plain callback cannot be stopped, and it may still hold the lock
 	case locks.Ended:
 		if errors.Is(e.Err, locks.ErrBusy) {
 			notify(id, lockBusy)

@@ -30,7 +30,7 @@ type operation struct {
 	id      int
 	cancel  context.CancelCauseFunc
 	results chan runResult
-	running context.Context // of the latest run of the user's function
+	runCtx  context.Context // of the latest run of the user's function
 	term    *term           // while it leads a service
 }
 
@@ -46,7 +46,7 @@ func start(id int, args []safejs.Value) {
 	in := readInvocation(jsx.GoString(args[0]), takeFields(args[1]))
 	ctx := context.Background()
 	if parent := operations.get(in.parent); parent != nil {
-		ctx = context.WithoutCancel(parent.running) // so that package locks can detect a deadlock
+		ctx = context.WithoutCancel(parent.runCtx) // so that package locks can detect a deadlock
 	}
 	ctx, cancel := context.WithCancelCause(jobs.WithStart(ctx, in.began))
 	op := &operation{id: id, cancel: cancel, results: make(chan runResult, 1)}
@@ -95,7 +95,7 @@ func finishRun(id int, args []safejs.Value) {
 	case runNotJSON:
 		result.err = errItemNotJSON
 	}
-	if op := operations.get(id); op != nil { // an operation may end without waiting for the option valid
+	if op := operations.get(id); op != nil { // the operation may have ended while the user's valid function ran
 		op.results <- result
 	}
 }
@@ -107,7 +107,7 @@ func (op *operation) runFunction(ctx context.Context, number uint64, idempotency
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	op.running = ctx
+	op.runCtx = ctx
 	notifyBytes(op.id, jobRun, input, number, idempotencyKey)
 	var result runResult
 	select {

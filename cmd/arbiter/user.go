@@ -28,7 +28,7 @@ func signedInUser(endpoint string) (func(*http.Request) (string, error), error) 
 	return func(tab *http.Request) (string, error) {
 		user, err := askUser(transport, endpoint, tab)
 		if err != nil {
-			// Not a refusal, so holders keep their locks while the application restarts.
+			// ErrUnavailable makes the tab try again, so it keeps its locks while the application restarts.
 			return "", fmt.Errorf("%w: -user-url: %w", locks.ErrUnavailable, err)
 		}
 		return user, nil

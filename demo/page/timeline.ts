@@ -58,15 +58,15 @@ export class Timeline {
     return tint(make("div", "lane", who, make("div", "rows", ...rows)), tab);
   }
 
-  /** A time's place in a track, from 0 to 0.9. The rest is room for what is going on now. */
-  private place(at: number): number {
+  /** A time's position in a track, from 0 to 0.9. The rest is room for what is going on now. */
+  private position(at: number): number {
     return 0.9 * Math.max(0, 1 - (this.now - at) / shownTime);
   }
 
   private bar({ activity, from, to }: Span): HTMLElement {
     const bar = make("i", `span ${activity}`);
-    bar.style.left = `${100 * this.place(from)}%`;
-    bar.style.right = `${to === undefined ? 0 : 100 - 100 * this.place(to)}%`;
+    bar.style.left = `${100 * this.position(from)}%`;
+    bar.style.right = `${to === undefined ? 0 : 100 - 100 * this.position(to)}%`;
     return bar;
   }
 
@@ -75,7 +75,7 @@ export class Timeline {
     const marks = new Map<number, HTMLElement>();
     for (const [kind, glyph] of glyphs) {
       for (const event of events.filter((event) => event.kind === kind)) {
-        const left = Math.min(this.place(event.at) * width, width - markWidth);
+        const left = Math.min(this.position(event.at) * width, width - markWidth);
         if ([...marks.keys()].some((other) => Math.abs(other - left) < markWidth)) continue;
         const mark = Object.assign(make("b", kind, glyph), { title: describe(event) });
         mark.style.left = `${left}px`;

@@ -79,7 +79,8 @@ func (d *Demo) counted(name string, next http.Handler) http.Handler {
 			fail = room.fire(job + "/fail")
 			info.hang = !fail && room.fire(job+"/hang")
 		})
-		// The answer is sent when this returns, so the next holder cannot overlap it.
+		// The response is sent only after this has run, so the next holder's request is never counted
+		// as overlapping this one.
 		defer d.rooms.change(room, func() {
 			if tally.active--; info.executed {
 				tally.Executions++

@@ -37,8 +37,8 @@ type durable struct {
 // A tally is the server's count for one variant of a job.
 type tally struct {
 	Triggers   int `json:"triggers"`   // times that a tab wanted the job done
-	Requests   int `json:"requests"`   // that reached the server
-	Executions int `json:"executions"` // that it carried out
+	Requests   int `json:"requests"`   // requests that reached the server
+	Executions int `json:"executions"` // requests that the server carried out
 	Peak       int `json:"peak"`       // most requests at one time
 	active     int
 }

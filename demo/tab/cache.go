@@ -34,7 +34,7 @@ func (t *tab) refresh(ctx context.Context, tally string, skipIfBusy bool) jobs.R
 		defer r.end()
 		return t.api.run(ctx, tally)
 	})
-	if ctx.Err() == nil && !errors.Is(err, jobs.ErrSuperseded) { // whoever expired the rate starts another refresh
+	if ctx.Err() == nil && !errors.Is(err, jobs.ErrSuperseded) { // ErrSuperseded means that a tab expired the rate, and it starts another refresh
 		t.state.showError("cache", err)
 	}
 	return rate

@@ -1,14 +1,14 @@
 //go:build js
 
-// Command demo runs the jobs of one demo tab. The page renders what it reports.
+// Command tab runs the jobs of one demo tab. The page renders what it reports.
 //
 // It uses only the public API, and shows results through Watch. names.go has every lock
 // name, state.go what a tab reports, and unsafe.go the variants not to copy.
 //
-// Each setting of the report has its own marker and key. Its crash is the first attempt
-// failing after the server has answered. A failed report is tried again each second,
-// and a tab that opens makes none if the day has one. The cache's refreshes in the
-// background are counted apart. Stopping the poller ends a hang.
+// Each setting of the report has its own marker and key. A crash is simulated by failing the
+// first attempt after the server has answered. A failed report is tried again each second, and
+// a new tab makes no report if today's exists. The cache's background refreshes have a count
+// of their own. Stopping the poller also ends a simulated hang.
 package main
 
 import (

@@ -23,7 +23,7 @@ func (t *tab) poll(ctx context.Context) {
 	err := t.runner.Poll(ctx, t.names.orders(), opts, func(lock context.Context, a jobs.Attempt) ([]byte, error) {
 		r := t.state.begin("orders", holding)
 		defer r.end()
-		// The Lost event comes only when this function has returned.
+		// Show a loss of the lock at once, since the Lost event waits for this function to return.
 		defer context.AfterFunc(lock, func() { t.state.moveLead(time.Now(), false) })()
 
 		orders, err := t.api.run(lock, "orders/poll")

@@ -20,8 +20,8 @@ const (
 
 var activityNames = map[activity]string{waiting: "waiting", leading: "leading", unlocked: "unlocked", holding: "holding", hung: "hung"}
 
-// state is the current state of this tab. The page gets all of it after each change,
-// so a message that is lost leaves nothing wrong behind.
+// state is the current state of this tab. The page gets all of it after each change, so the
+// next message makes up for a lost one.
 type state struct {
 	page page
 

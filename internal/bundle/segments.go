@@ -18,10 +18,9 @@ const (
 
 var errFormat = errors.New("the linker's output is not in the expected WebAssembly format")
 
-// joinSegments rewrites a module's data as one segment, with the same memory as
-// its result. Go's linker starts a new segment after each run of zeros. That
-// shortens the file, but tens of thousands of offsets compress far worse than
-// the zeros that they replace.
+// joinSegments rewrites a module's data as one segment, which gives the same initial memory.
+// Go's linker starts a new segment after each run of zeros. That shortens the file, but tens
+// of thousands of offsets compress far worse than the zeros that they replace.
 func joinSegments(module []byte) ([]byte, error) {
 	r := &reader{rest: module}
 	r.expect(wasmHeader)

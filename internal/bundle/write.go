@@ -63,7 +63,8 @@ func compress(path string, data []byte, encoder func(io.Writer) io.WriteCloser) 
 	return replace(path, out.Bytes())
 }
 
-// replace never leaves half a file, which the next build would take as done.
+// replace writes through a temporary file, since the next build would take a partial file for
+// a finished one.
 func replace(path string, data []byte) error {
 	if err := os.WriteFile(path+".tmp", data, 0o644); err != nil {
 		return err

@@ -91,7 +91,8 @@ func Open(opts Options) (*locks.Manager, error) {
 	return opened.managers[opts], nil
 }
 
-// resolve keeps only what matters to the back end that will be used. Native locks have no Fallback.
+// resolve picks the back end and clears the options that it ignores, so that equivalent
+// options share one Manager. An empty Fallback in the result means native locks.
 func (o Options) resolve() (Options, error) {
 	switch {
 	case o.Fallback != "" && o.Fallback != Arbiter && o.Fallback != Local:

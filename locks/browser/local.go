@@ -48,7 +48,7 @@ func openLocal(opts Options) locks.Backend {
 		switch {
 		case to == page.Left:
 			client.Suspend()
-		case to == page.Leaving: // Chromium does not keep a page that is still holding up a watch
+		case to == page.Leaving: // Chromium evicts a page from its cache if that page blocks another tab's Watch
 			client.SuspendWhenIdle()
 		case from >= page.Leaving:
 			client.Resume()
@@ -64,7 +64,8 @@ func (p *localProfile) OpenLifeline(id string) {
 	p.log = idb.NewLog(logDatabase, newScope, func() { go p.client.Wake() }, lost)
 	p.watched = &idb.KeepOpen{Name: watchName(id), Version: 1, DelayDeletion: watchTimeout, OnReopen: func() {}, OnLoss: lost}
 	p.log.OnDelete = p.watched.AllowDeletion
-	// A worker is not told that its page is cached, and would then hold up the deletion for good.
+	// A worker opens no watch database. It is not told when its page enters the back/forward
+	// cache, and would then block that database's deletion for ever.
 	if !p.IsWorker() {
 		p.watched.WhenOpen(func(error) {})
 	}
@@ -122,7 +123,7 @@ func (p *localProfile) Send(id string, message []byte) {
 	_, _ = channel.Call("postMessage", jsx.Bytes(message))
 }
 
-// EvictCachedPages sends a message to the channel that the loader keeps open in every page.
+// EvictCachedPages sends a message to the channel that the polyfill keeps open in its page.
 func (*localProfile) EvictCachedPages() {
 	if channel, err := jsx.Global("BroadcastChannel").New("tabonce.evict"); err == nil {
 		_, _ = channel.Call("postMessage", 0)

@@ -66,7 +66,7 @@ func (q *requester) start(t *nativeTicket) *nativeRequest {
 	r := &nativeRequest{id: q.lastID, ticket: t}
 	q.pending[r.id] = r
 	options := map[string]any{"mode": t.ask.Mode.String(), "ifAvailable": t.ask.IfAvailable, "steal": t.ask.Steal}
-	if !t.ask.IfAvailable && !t.ask.Steal { // the spec allows neither a signal
+	if !t.ask.IfAvailable && !t.ask.Steal { // the spec forbids a signal with either option
 		r.controller = jsx.Must(jsx.Global("AbortController").New())
 		options["signal"] = safejs.Unsafe(jsx.Get(r.controller, "signal"))
 	}
@@ -120,8 +120,8 @@ func (r *nativeRequest) finish(err error) {
 	}
 }
 
-// release releases the lock or leaves the queue. A request that can do neither is
-// about to be answered, and granted then hands the lock back.
+// release releases the lock or leaves the queue. An ifAvailable or steal request cannot be
+// aborted, so requester.granted releases it when the browser answers.
 func (r *nativeRequest) release() {
 	switch {
 	case !r.resolve.IsUndefined():

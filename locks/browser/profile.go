@@ -30,12 +30,13 @@ const (
 
 const rosterFailed = "the list of this browser's tabs could not be used"
 
-// A profile is the remote.Browser on IndexedDB, which spans what native locks span.
+// A profile implements remote.Browser on IndexedDB, which like native locks is shared by the
+// tabs of one profile and origin.
 // One database has the roster and the scope, the secret by which the arbiter knows
 // this browser. Its methods run under the client's lock or in IndexedDB's callbacks.
 type profile struct {
 	probed, wakeOthers func() // these do not block
-	lost, moved        func() // the lifeline, and the scope
+	lost, moved        func() // called when the lifeline is lost, and when the scope has changed
 
 	session *session // nil while the lifeline is closed
 }
@@ -45,7 +46,7 @@ type session struct {
 	lifeline, shared *idb.KeepOpen
 	lost             func()
 	place            string
-	scope            string            // that the client was last given
+	scope            string            // the scope that the client last connected with
 	records          map[string]string // as last read, to restore after a deletion
 }
 
@@ -116,7 +117,8 @@ func (s *session) entry() map[string]string {
 	return map[string]string{s.lifeline.Name: rosterVersion + s.place}
 }
 
-// refresh puts this tab back on the roster after a probe or a deletion. Another tab may be waiting for this one.
+// refresh puts this tab back on the roster after a probe or a deletion. It then wakes the
+// client, since another tab may be waiting for it to reconnect.
 func (p *profile) refresh(s *session) {
 	s.exchange(s.entry(), func(err error) {
 		if err == nil && s.scope != "" && s.scope != s.records[scopeKey] {
@@ -192,7 +194,8 @@ func (s *session) readRoster(changes map[string]string, done func(map[string]str
 	})
 }
 
-// Unregister takes the entry off last, so that a page that is left meanwhile leaves no database unlisted.
+// Unregister deletes a dead tab's databases before its roster entry, so that another tab can
+// finish the job if this page is left halfway.
 func (p *profile) Unregister(id string) {
 	s := p.session
 	idb.Remove(watchName(id), func() {

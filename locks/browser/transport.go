@@ -95,7 +95,7 @@ func (t *transport) serve(ctx context.Context, s *socket, listener remote.Listen
 	}
 }
 
-// diagnose asks over HTTP why a socket did not open, which browsers keep secret.
+// diagnose makes an HTTP request to learn why a socket did not open, since browsers do not say.
 func (t *transport) diagnose(ctx context.Context, failure error) error {
 	url := httpURL(t.url)
 	status, isArbiter, err := t.fetch(ctx)

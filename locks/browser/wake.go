@@ -13,9 +13,9 @@ import (
 
 const wakeChannel = "tabonce.wake"
 
-// whenAwake wraps fn to run from the event loop, in a way that freezing stops
-// and throttling does not. A frozen page still gets BroadcastChannel messages,
-// but not those of its socket, which it would then take for dead.
+// whenAwake wraps fn to run from a MessageChannel message, which is delayed in a frozen page
+// but not in a throttled one. A frozen page still gets BroadcastChannel messages but none from
+// its socket, so a check that ran then would take the socket for dead.
 func whenAwake(fn func()) (schedule func()) {
 	var scheduled atomic.Bool
 	channel := jsx.Must(jsx.Global("MessageChannel").New())

@@ -87,8 +87,8 @@ func (b *broadcaster) publish(e Event) {
 	}
 }
 
-// isRoutine picks the events that can come in floods, because no write to the Store goes
-// with them. No helper waits for one.
+// isRoutine reports whether an event may be delayed and batched. These events involve no write
+// to the Store, so they can come in floods, and no helper waits for one.
 func isRoutine(e Event) bool {
 	return e.Attempt == 0 && (e.Type == Skipped || e.Type == Started || e.Type == Completed)
 }

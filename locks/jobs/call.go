@@ -6,9 +6,8 @@ import (
 	"slices"
 )
 
-// MaxCalls is how many calls a tab may have in flight to one service. Call refuses
-// more with locks.ErrLimit.
-const MaxCalls = 10_000
+// maxCalls is how many calls a tab may have in flight to one service.
+const maxCalls = 10_000
 
 // CallOptions adjust Call.
 type CallOptions struct {
@@ -21,7 +20,8 @@ type CallOptions struct {
 // The method runs at most once: if its leader goes before answering, the error is
 // ErrLeaderLost. The method's own error comes back as a *MethodError.
 //
-// When ctx ends, Call returns. A method that has begun is not stopped.
+// When ctx ends, Call returns. A method that has begun is not stopped. Past 10,000 calls in
+// flight to one service, or 16 MiB of arguments, the error is locks.ErrLimit.
 //
 // A tab's calls begin in order, and run side by side. A call that a leader had not
 // begun when it stepped down goes to the next leader, if the caller hears of that
@@ -52,8 +52,8 @@ func (r *Runner) StartCall(name, method string, args []byte, opts CallOptions, d
 	defer s.mu.Unlock()
 	r.services.lastCall++
 	c := &call{number: r.services.lastCall, method: method, args: args, retry: opts.Retry, done: done}
-	if s.calls.add(c); len(s.calls.byNumber) > MaxCalls {
-		s.finish(c, nil, overLimit("a tab", MaxCalls, "calls in flight to a service"))
+	if s.calls.add(c); len(s.calls.byNumber) > maxCalls {
+		s.finish(c, nil, overLimit("a tab", maxCalls, "calls in flight to a service"))
 	} else {
 		s.sendCall(c)
 	}
@@ -94,7 +94,7 @@ func (s *service) finish(c *call, value []byte, err error) {
 	if c != nil {
 		s.calls.remove(c)
 		s.mu.Later(func() { c.done(value, err) })
-		s.release()
+		s.endUse()
 	}
 }
 

@@ -7,15 +7,15 @@ import (
 	"github.com/tabonce/tabonce/locks"
 )
 
-// MaxMessage is the most bytes in a call's arguments, its result, a published message or
-// an item of an outbox. More is a locks.ErrLimit.
-const MaxMessage = 16 << 20
+// maxMessage is the most bytes in a call's arguments, its result, a published message or an
+// item of an outbox.
+const maxMessage = 16 << 20
 
 func invalid(reason string) error { return fmt.Errorf("%w: %s", locks.ErrInvalid, reason) }
 
 func checkSize(message []byte) error {
-	if len(message) > MaxMessage {
-		return overLimit("a message", MaxMessage, "bytes")
+	if len(message) > maxMessage {
+		return overLimit("a message", maxMessage, "bytes")
 	}
 	return nil
 }

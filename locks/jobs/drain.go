@@ -185,7 +185,7 @@ func (d *drainTerm) step(term context.Context) error {
 }
 
 // moveItem returns the writes that add the item to the outbox for undeliverable ones,
-// whose stored queue it is given. MaxItems does not apply, since refusing would lose the item.
+// whose stored queue it is given. maxItems does not apply, since refusing would lose the item.
 func (d *drainTerm) moveItem(stored []byte) ([]Write, error) {
 	name := d.key + undeliverableSuffix
 	q, err := decodeQueue(stored)

@@ -7,11 +7,12 @@ import (
 	"sync"
 )
 
-// MaxItems is how many items an outbox holds. Enqueue refuses more with locks.ErrLimit.
-const MaxItems = 100_000
+// maxItems is how many items an outbox holds.
+const maxItems = 100_000
 
 // Enqueue adds an item to an outbox, and returns once it is on disk. Drain handles it,
-// in this tab or another, now or after a restart. The name must not have U+0000 in it.
+// in this tab or another, now or after a restart. The name must not have U+0000 in it. Past
+// 100,000 items, or 16 MiB in one, the error is locks.ErrLimit.
 func (r *Runner) Enqueue(ctx context.Context, name string, item []byte) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -90,8 +91,8 @@ func (r *Runner) writeBatch(b *itemBatch, before <-chan struct{}) {
 			return nil, err
 		}
 		for _, item := range b.items {
-			if item.refusal = item.removals.check(old[1]); item.refusal == nil && q.next-q.first >= MaxItems {
-				item.refusal = overLimit("an outbox", MaxItems, "items")
+			if item.refusal = item.removals.check(old[1]); item.refusal == nil && q.next-q.first >= maxItems {
+				item.refusal = overLimit("an outbox", maxItems, "items")
 			}
 			if item.refusal == nil {
 				writes = append(writes, q.push(b.name, item.value))

@@ -29,7 +29,7 @@ type knownTerm struct {
 	termID
 	Leader
 	gone   bool         // its lock is free
-	active bool         // a frame has arrived since awaitSilence last checked
+	heard  bool         // a frame has arrived since awaitSilence last checked
 	begun  uint64       // the last call from this tab that the leader began; set when it resigns
 	ticket locks.Ticket // the request for the term's lock; used only inside mu.Later
 }
@@ -66,7 +66,7 @@ func (s *service) fromLeader(term termID, f frame) {
 	if l == nil || l.termID != term {
 		return
 	}
-	switch l.active = true; {
+	switch l.heard = true; {
 	case f.kind == frameMessage:
 		for _, listener := range s.subscribers.All() {
 			if listener.OnMessage != nil {
@@ -144,9 +144,9 @@ func (s *service) awaitEnd(l *knownTerm) {
 // awaitSilence is called once the term's lock is free. It drops the leader when its
 // messages have stopped arriving.
 func (s *service) awaitSilence(l *knownTerm) {
-	l.active = false
+	l.heard = false
 	s.after(lateMessageWait, l, func() {
-		if l.active {
+		if l.heard {
 			s.awaitSilence(l)
 			return
 		}

@@ -13,7 +13,7 @@ import (
 
 // Config is what a Runner shares with those of other tabs.
 type Config struct {
-	// Store keeps markers and values. Without one, or on locks of the kind
+	// Store keeps markers and values. IfFree, Lead and services need none. On locks of the kind
 	// Devices, only IfFree and Lead work.
 	Store Store
 	// Bus carries events and messages between tabs. Only services need one.

@@ -24,7 +24,7 @@ func (t *Term) Handle(methods Methods) {
 		before, begun := last, make(chan struct{})
 		last = begun
 		go func() {
-			if before != nil { // Go starts the newest goroutine first
+			if before != nil { // keeps the calls in order, which Go's scheduler would not
 				<-before
 			}
 			var value []byte

@@ -47,7 +47,8 @@ func (rec *record) nextAttempt() {
 	rec.claim++
 }
 
-// revision is random, and the same for all attempts until one stores a value.
+// revision is the part of Refresh's idempotency key that changes with each stored value.
+// Before the first value it is the claim's random start, so all attempts agree on it.
 func (rec *record) revision() uint64 {
 	if rec.storedBy != 0 {
 		return rec.storedBy

@@ -19,8 +19,8 @@ type removalCheck struct {
 	// ignoresForget is set for Poll and Drain, which only Clear ends.
 	ignoresForget bool
 
-	mu     sync.Mutex
-	passed uint64 // the number of the newest removal already checked; zero before the first check
+	mu      sync.Mutex
+	checked uint64 // the number of the newest removal already checked; zero before the first check
 }
 
 type startKey struct{}
@@ -42,7 +42,8 @@ func (r *Runner) newRemovalCheck(ctx context.Context, key string) *removalCheck 
 	return &removalCheck{key: key, began: startOf(ctx), earlier: r.ownRemovals.all()}
 }
 
-// awaitOwnRemovals must come before the first check, unless the sequencer has run the operation.
+// awaitOwnRemovals waits for this tab's earlier Clears and Forgets to be stored. Call it
+// before the first check, unless the operation went through the sequencer, which waits too.
 func (c *removalCheck) awaitOwnRemovals(ctx context.Context) {
 	if len(c.earlier) > 0 {
 		select {
@@ -64,11 +65,11 @@ func (c *removalCheck) calledEarlier(r removal) bool {
 func (c *removalCheck) check(removals []byte) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	newest, removed := max(c.passed, 1), false
+	newest, removed := max(c.checked, 1), false
 	err := eachRemoval(removals, func(r removal) bool {
 		newest = max(newest, r.number)
-		since := r.number > c.passed
-		if c.passed == 0 {
+		since := r.number > c.checked
+		if c.checked == 0 {
 			since = c.began < r.at && r.at <= now()
 		}
 		removed = since && (r.forget == 0 || !c.ignoresForget) && r.covers(c.key) && !c.calledEarlier(r)
@@ -78,7 +79,7 @@ func (c *removalCheck) check(removals []byte) error {
 		return errRemoved
 	}
 	if err == nil {
-		c.passed = newest
+		c.checked = newest
 	}
 	return err
 }

@@ -15,8 +15,8 @@ type request struct {
 	key  string
 	opts Options
 
-	caller  context.Context
-	granted bool
+	callerCtx context.Context
+	granted   bool
 	// lockErr is why the lock was not granted, or was taken away.
 	lockErr error
 	// jobErr is what the job returned, unless that was only its context's error.
@@ -28,7 +28,7 @@ type request struct {
 
 // withLock runs body inside the lock. The monitors run while it waits.
 func (q *request) withLock(ctx context.Context, how locks.Options, body Task, monitors ...monitor) error {
-	q.caller = ctx
+	q.callerCtx = ctx
 	if q.opts.WaitTimeout > 0 {
 		monitors = append(monitors, monitor{q.opts.WaitTimeout, func(context.Context) error { return ErrWaitTimeout }})
 	}
@@ -69,7 +69,7 @@ func (q *request) withLock(ctx context.Context, how locks.Options, body Task, mo
 // context has the same cause, it is an enclosing lock that was lost.
 func (q *request) lost(ctx context.Context) bool {
 	cause := context.Cause(ctx)
-	return isLoss(cause) && !errors.Is(cause, context.Cause(q.caller))
+	return isLoss(cause) && !errors.Is(cause, context.Cause(q.callerCtx))
 }
 
 func (q *request) lossReason() Reason {

@@ -30,7 +30,7 @@ func (r *Runner) Serve(ctx context.Context, name string, opts Options, start fun
 	defer func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.release()
+		s.endUse()
 	}()
 
 	var began time.Time

@@ -53,7 +53,7 @@ func (r *Runner) checkService(name string, opts Options, haveFunc bool) error {
 	return opts.check(name, haveFunc)
 }
 
-// useService returns with the mutex locked. Each use ends with release.
+// useService returns with the mutex locked. Each use ends with endUse.
 func (r *Runner) useService(name string) *service {
 	r.services.mu.Lock()
 	s := r.services.byName[name]
@@ -68,21 +68,21 @@ func (r *Runner) useService(name string) *service {
 	return s
 }
 
-// release ends a use of the service. It leaves a running timer alone, because resetting it
+// endUse ends a use of the service. It leaves a running timer alone, because resetting it
 // for each call would be slow.
-func (s *service) release() {
+func (s *service) endUse() {
 	if s.users--; s.users == 0 && s.expiry == nil {
-		s.idle, s.expiry = true, time.AfterFunc(idleTimeout, s.expire)
+		s.idle, s.expiry = true, time.AfterFunc(idleTimeout, s.dropIfIdle)
 	}
 }
 
-func (s *service) expire() {
+func (s *service) dropIfIdle() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.expiry = nil
 	if !s.idle {
 		s.users++
-		s.release()
+		s.endUse()
 		return
 	}
 	s.dropLeader(true)

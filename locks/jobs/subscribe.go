@@ -84,7 +84,7 @@ func (r *Runner) StartSubscribe(name string, l Listener) (stop func(), err error
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if remove() {
-			s.release()
+			s.endUse()
 		}
 	}, nil
 }

@@ -29,7 +29,8 @@ type sweeper struct {
 	busy       atomic.Bool
 }
 
-// sweepSoon is called for each run of a job. A failure can wait for the next sweep.
+// sweepSoon counts a run of a job, and starts a sweep in the background if one is due. Errors
+// are ignored, since the next sweep covers the same records.
 func (r *Runner) sweepSoon(retention time.Duration) {
 	s := &r.sweeper
 	if retention == 0 || s.runs.Add(1) < sweepAfterRuns && remaining(s.last.Load(), sweepAfterTime) > 0 || s.busy.Swap(true) {

@@ -10,7 +10,7 @@ type Term struct {
 	end context.CancelCauseFunc
 
 	accept func(*IncomingCall)
-	held   []*IncomingCall   // the calls that came before accept was set
+	queued []*IncomingCall   // the calls that came before accept was set
 	begun  map[uint64]uint64 // each caller's last call
 }
 
@@ -60,7 +60,7 @@ func (t *Term) send(f frame) {
 }
 
 // Publish sends a message, which must not be changed afterwards, to the subscribers
-// of all tabs. After the term it does nothing. It fails only past MaxMessage.
+// of all tabs. After the term it does nothing. It fails only past 16 MiB, with locks.ErrLimit.
 func (t *Term) Publish(message []byte) error {
 	if err := checkSize(message); err != nil {
 		return err
@@ -84,7 +84,7 @@ func (t *Term) dispatch(call *IncomingCall) {
 	switch accept := t.accept; {
 	case t.s.own != t || t.ctx.Err() != nil:
 	case accept == nil:
-		t.held = append(t.held, call)
+		t.queued = append(t.queued, call)
 	default:
 		t.begun[call.caller] = call.number
 		t.s.mu.Later(func() { accept(call) })
@@ -96,9 +96,9 @@ func (t *Term) dispatch(call *IncomingCall) {
 func (t *Term) Accept(fn func(*IncomingCall)) {
 	t.s.mu.Lock()
 	defer t.s.mu.Unlock()
-	held := t.held
-	t.accept, t.held = fn, nil
-	for _, call := range held {
+	queued := t.queued
+	t.accept, t.queued = fn, nil
+	for _, call := range queued {
 		t.dispatch(call)
 	}
 }

@@ -86,7 +86,7 @@ func (r *Runner) awaitChange(ctx context.Context, events <-chan Event, limit tim
 	}
 }
 
-// readIfChanged is like read, but skips the value if it was stored by the claim known.
+// readIfChanged is like read, but skips the value if the record's storedBy equals known.
 func (ref recordRef) readIfChanged(ctx context.Context, known uint64) (storedState, error) {
 	if known != 0 {
 		if rec, err := ref.peek(ctx); err != nil || rec.storedBy == known {

@@ -14,12 +14,12 @@ const checkTimeout = time.Second
 // checks are the probes of other tabs' lifelines that a connection is waiting for.
 type checks struct {
 	awaited   map[string][]func(gone bool) // who wants the result of each probe
-	requested map[string]check             // by the arbiter
-	answers   []wire.Message               // held back until those have ended
+	requested map[string]check             // the checks that the arbiter has asked for
+	answers   []wire.Message               // "busy" answers and snapshots, held back until those checks end
 }
 
 type check struct {
-	began  time.Time // its probe
+	began  time.Time // when its probe began
 	asleep bool      // that tab's browser still answers the arbiter's pings, so answers need not wait
 }
 
@@ -67,7 +67,7 @@ func (conn *connection) probeAll(ids []string, then func(gone bool)) {
 	}
 }
 
-// checkLifeline tells the arbiter if a tab that it suspects is gone.
+// checkLifeline probes a tab that the arbiter has lost touch with, and reports back if it is gone.
 func (c *Client) checkLifeline(id string, asleep bool) {
 	conn := c.conn
 	request, underWay := conn.requested[id]

@@ -78,10 +78,10 @@ type Client struct {
 	lastID  uint64
 	sent    int // tickets that count against the arbiter's limit
 
-	lease    lease
-	lifeline lifeline
-	watchdog *time.Timer // runs while there are tickets
-	check    func()      // what the watchdog calls
+	lease      lease
+	lifeline   lifeline
+	watchdog   *time.Timer // runs while there are tickets
+	onWatchdog func()      // checkDeadlines, perhaps wrapped by Config.WhenAwake
 
 	state    State
 	conn     *connection // open, or being dialled
@@ -98,9 +98,9 @@ func New(cfg Config) *Client {
 	cfg.ClientID = cmp.Or(cfg.ClientID, wire.NewClientID())
 	c := &Client{cfg: cfg, tickets: tickets.Table[*ticket]{}, state: Idle}
 	c.lifeline.probes, c.lifeline.goneSince = map[string]time.Time{}, map[string]time.Time{}
-	c.check = c.checkDeadlines
+	c.onWatchdog = c.checkDeadlines
 	if cfg.WhenAwake != nil {
-		c.check = cfg.WhenAwake(c.checkDeadlines)
+		c.onWatchdog = cfg.WhenAwake(c.checkDeadlines)
 	}
 	return c
 }
@@ -155,7 +155,7 @@ func (c *Client) State() State {
 	return c.state
 }
 
-// Wake does at once what the client's timers would do, for they may be
+// Wake checks the lease and reconnects if need be, without waiting for timers that may be
 // throttled. Call it on any sign that the network is back.
 func (c *Client) Wake() {
 	c.mu.Lock()

@@ -33,9 +33,9 @@ type connection struct {
 
 	delayedGrants []*ticket // granted while the lease was not known to be valid
 
-	checks   // of other tabs' lifelines
-	members  wire.Message
-	declared uint64 // the frame whose confirmation shows that all holds are declared
+	checks     // of other tabs' lifelines
+	members    wire.Message
+	declaredAt uint64 // the frame whose confirmation shows that all holds are declared
 }
 
 // dial replaces the connection, if there is anything to connect for.
@@ -95,8 +95,9 @@ func (c *Client) redial(cause error) {
 }
 
 // checkDial gives up on an attempt that hangs. Later attempts get longer, so
-// that a slow network gets through in the end. Those of a holder on a timed lease
-// do not: once another client is back, it has one lease in which to follow.
+// that a slow network gets through in the end. A holder on a timed lease keeps them short:
+// after an outage, it loses its locks unless it reconnects within one lease of the first
+// client that does.
 func (c *Client) checkDial() {
 	if c.state != Connecting || c.conn == nil {
 		return

@@ -25,10 +25,10 @@ var (
 // that frame. To be on the safe side, the client starts no callback after half of
 // the time, and assumes that it is cut off a fifth of the time later.
 type lease struct {
-	secret    string
-	terms     wire.Terms
-	confirmed time.Time // when the last frame that the arbiter has confirmed was sent
-	suspected time.Time // when the client noticed that half of the lease had passed since
+	secret       string
+	terms        wire.Terms
+	confirmed    time.Time // when the last frame that the arbiter has confirmed was sent
+	invalidSince time.Time // when the client noticed that the lease was no longer valid; zero once it is again
 }
 
 func (l *lease) length() time.Duration {
@@ -37,7 +37,9 @@ func (l *lease) length() time.Duration {
 
 func (l *lease) valid() bool { return elapsed(l.confirmed) < l.length()/2 }
 
-func (l *lease) cutOff() bool { return !l.suspected.IsZero() && elapsed(l.suspected) >= l.length()/5 }
+func (l *lease) cutOff() bool {
+	return !l.invalidSince.IsZero() && elapsed(l.invalidSince) >= l.length()/5
+}
 
 // elapsed reads both clocks: the monotonic one stops while the machine sleeps,
 // and the wall clock can be set back.
@@ -55,15 +57,15 @@ func (c *Client) confirm(n uint64) {
 	}
 	c.lease.confirmed = conn.unconfirmed[count-1]
 	conn.confirmed, conn.unconfirmed = n, conn.unconfirmed[count:]
-	if conn.declared != 0 && n >= conn.declared {
-		conn.declared = 0
+	if conn.declaredAt != 0 && n >= conn.declaredAt {
+		conn.declaredAt = 0
 		c.register()
 	}
 	if !c.lease.valid() {
 		return
 	}
 	delayedGrants := conn.delayedGrants
-	c.lease.suspected, conn.delayedGrants = time.Time{}, nil
+	c.lease.invalidSince, conn.delayedGrants = time.Time{}, nil
 	for _, t := range delayedGrants {
 		t.grant(t.token)
 	}
@@ -93,7 +95,7 @@ func (c *Client) startWatchdog() {
 	if c.lease.secret == "" {
 		period = firstBackoff // the real lease may be far shorter than the default
 	}
-	c.watchdog = time.AfterFunc(period, c.check)
+	c.watchdog = time.AfterFunc(period, c.onWatchdog)
 }
 
 func (c *Client) checkDeadlines() {
@@ -108,14 +110,15 @@ func (c *Client) checkDeadlines() {
 	c.startWatchdog()
 }
 
-// checkLease resumes on a new connection before it takes the client for cut off.
-// So a tab that wakes long after its deadline still gets a moment for the answer.
+// checkLease reconnects if the lease has not been confirmed in time. The client counts as cut
+// off only some time after this notices, so a tab that wakes from a long sleep gets a chance
+// to resume first.
 func (c *Client) checkLease() {
 	if c.lease.valid() {
 		return
 	}
-	if c.lease.suspected.IsZero() {
-		c.lease.suspected = time.Now()
+	if c.lease.invalidSince.IsZero() {
+		c.lease.invalidSince = time.Now()
 	}
 	if c.state == Connected {
 		c.redial(errNoAnswer)

@@ -21,14 +21,14 @@ var (
 // A lifeline is the client's side of the lifeline that its Browser keeps open.
 type lifeline struct {
 	id         string // empty while it is closed
-	registered bool   // at some place, so other tabs may be waiting for this one
+	registered bool   // the roster has a place for it, so other tabs may be waiting for this one
 	place      string // where the tab may make requests; empty until all live tabs are there
 
-	former string // the last that was registered and closed, whose goodbye may have been lost
-	token  uint64 // the highest granted; a new store's tokens must be higher still
+	former string // this tab's previous registered lifeline, whose goodbye may have been lost
+	token  uint64 // the highest token granted; a new store's tokens must be higher still
 
-	probes map[string]time.Time // when each of those under way began
-	// goneSince has when each was first found gone, of those whose sockets still answer pings.
+	probes map[string]time.Time // when each running probe began, by lifeline
+	// goneSince records when a lifeline was first found gone although its socket still answers pings.
 	goneSince map[string]time.Time
 	// maybeCopied is a lifeline that has a lease but was never on the roster, which suggests
 	// a copy of this profile. That may be stale, so the scope changes only if it is seen again.
@@ -59,7 +59,7 @@ func (c *Client) closeLifeline() {
 		if own.registered {
 			own.former = own.id
 		}
-		if own.place != "" { // else two tabs that are both kept out would wake each other for ever
+		if own.place != "" { // else two tabs that both fail to join would wake each other for ever
 			c.cfg.Browser.WakeOthers()
 		}
 		own.id, own.registered, own.place = "", false, ""
@@ -85,14 +85,14 @@ func (c *Client) join(known []uint64) {
 	for _, t := range c.tickets.InOrder() {
 		switch {
 		case t.phase == waiting:
-			// With a new id, no grant from before can be taken for its own.
+			// The request gets a new id, so that an old grant cannot be mistaken for its answer.
 			if t.markUnsent(errStoreChanged); t.phase == waiting {
 				delete(c.tickets, t.id)
 				c.add(t)
 			}
 		case t.phase != held:
 			t.send()
-		case !has(known, t.id):
+		case !containsID(known, t.id):
 			declaration := t.message(wire.Declare)
 			conn.send(&declaration)
 		}
@@ -107,11 +107,11 @@ func (c *Client) join(known []uint64) {
 		return
 	}
 	conn.send(&wire.Message{Type: wire.Renew})
-	conn.declared = conn.confirmed + uint64(len(conn.unconfirmed))
+	conn.declaredAt = conn.confirmed + uint64(len(conn.unconfirmed))
 }
 
-// register tells the other tabs where this one is. Each writes before it reads,
-// so of two tabs that reach different places, at least one sees the other.
+// register tells the other tabs where this one is. Each tab writes its roster entry before it
+// reads the roster, so of two tabs that reach different places, at least one sees the other.
 func (c *Client) register() {
 	conn, place := c.conn, c.conn.place()
 	c.lifeline.registered = true
@@ -145,7 +145,8 @@ func (c *Client) register() {
 				}
 				return
 			}
-			// That tab is about to follow, or else the next connection may reach its store.
+			// A live tab is on another store or scope, so try again: either that tab moves here, or the
+			// next connection reaches its store.
 			if !c.has(held) {
 				c.endLease(cause, true)
 			}
@@ -206,7 +207,7 @@ func (c *Client) leaveCopiedScope(offRoster []string) {
 	c.conn.probeAll(offRoster, func(gone bool) {
 		switch {
 		case len(offRoster) == 0:
-		case !gone: // one is ours, and is putting itself back on a deleted roster
+		case !gone: // a live tab of this profile has yet to put itself back on a deleted roster
 		case slices.Contains(offRoster, c.lifeline.maybeCopied):
 			c.changeScope()
 		default:

@@ -24,7 +24,8 @@ func (c *Client) receive(m *wire.Message) {
 		c.checkLifeline(m.Name, m.Flags.Has(wire.Asleep))
 	case wire.Refused:
 		err := errorOf(m)
-		// Limits refuse only new leases. A tab with a lifeline still holds its locks.
+		// A limit refuses only a new lease, so it shows that the old one has ended. A timed client has
+		// then lost its locks, as it has when it is forbidden. A tab with a lifeline keeps them.
 		if c.cfg.Browser == nil && (m.Code == wire.Forbidden || m.Code == wire.Limit) {
 			c.forgetRequests(err, false)
 		}
@@ -47,7 +48,7 @@ func (c *Client) welcome(m *wire.Message) {
 		c.resume(m.IDs)
 	case c.conn.place() == c.lifeline.place:
 		for _, t := range c.tickets.InOrder() {
-			if t.phase == held && !has(m.IDs, t.id) {
+			if t.phase == held && !containsID(m.IDs, t.id) {
 				t.lose(errExpired)
 			}
 		}
@@ -63,7 +64,7 @@ func (c *Client) resume(known []uint64) {
 	c.lastErr = nil
 	c.setState(Connected)
 	for _, t := range c.tickets.InOrder() {
-		if !has(known, t.id) || t.phase != waiting {
+		if !containsID(known, t.id) || t.phase != waiting {
 			t.send()
 		}
 	}
@@ -73,7 +74,7 @@ func (c *Client) resume(known []uint64) {
 	}
 }
 
-func has(ascending []uint64, id uint64) bool {
+func containsID(ascending []uint64, id uint64) bool {
 	_, found := slices.BinarySearch(ascending, id)
 	return found
 }

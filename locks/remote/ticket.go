@@ -33,7 +33,7 @@ type ticket struct {
 	sent  bool // under this lease, so the arbiter must keep it when the client resumes
 	token uint64
 
-	asked   time.Time // of an immediate ticket
+	asked   time.Time // when an immediate ticket was submitted
 	overdue bool
 
 	released bool  // by the user
@@ -84,7 +84,7 @@ func (t *ticket) send() {
 		if !t.sent {
 			if limit := c.lease.terms.Exceeded(&m, c.sent); limit != "" {
 				err := fmt.Errorf("%w: %s", locks.ErrLimit, limit)
-				if c.lease.terms.Exceeded(&m, 0) == "" { // it is only one too many
+				if c.lease.terms.Exceeded(&m, 0) == "" { // the limit is on the number of requests, which can fall again
 					err = transient.Mark(err)
 				}
 				t.end(err)

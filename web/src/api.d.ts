@@ -441,7 +441,7 @@ export function expire(key: string): Promise<void>;
 export function clear(prefix: string): Promise<void>;
 
 /**
- * Is clear for one key, except that a poll or a drain goes on. It also deletes an outbox's undeliverable items.
+ * Like clear for one key, except that a poll or a drain goes on. It also deletes an outbox's undeliverable items.
  *
  * once's idempotency key is the same afterwards, so a server that remembers it replays its answer. To have the
  * effect a second time, add a revision to the key.

@@ -32,7 +32,7 @@ func ErrorOf(thrown safejs.Value) *Error {
 	return &Error{Name: name, Message: describeProperty(thrown, "message")}
 }
 
-// describeProperty does without TryGet, which would describe its own failure.
+// describeProperty avoids TryGet, which calls ErrorOf when it fails and so could recurse.
 func describeProperty(v safejs.Value, property string) string {
 	value, err := Global("Reflect").Call("get", v, property)
 	if err != nil || value.IsUndefined() {

@@ -22,7 +22,7 @@ func Must[T any](value T, err error) T {
 	return value
 }
 
-// Get follows a path of properties, and gives undefined where it breaks off.
+// Get follows a path of properties, and returns undefined if one on the way is missing.
 func Get(v safejs.Value, path ...string) safejs.Value {
 	for _, property := range path {
 		if v.IsUndefined() || v.IsNull() {
@@ -36,7 +36,7 @@ func Get(v safejs.Value, path ...string) safejs.Value {
 // Global is Get from the global object.
 func Global(path ...string) safejs.Value { return Get(safejs.Global(), path...) }
 
-// TryGet reads a property whose getter may throw, which would escape Get.
+// TryGet reads a property whose getter may throw. Get cannot catch such an exception.
 func TryGet(v safejs.Value, property any) (safejs.Value, error) {
 	value, err := Global("Reflect").Call("get", v, property)
 	return value, Wrap(err)

@@ -1,7 +1,7 @@
 //go:build js
 
 // Package page follows the lifecycle of the page that the program runs in.
-// A worker has no page, and hears nothing of its owner's.
+// A worker has no page, and gets no events from the page that started it.
 package page
 
 import (
@@ -10,7 +10,8 @@ import (
 	"github.com/tabonce/tabonce/internal/browser/jsx"
 )
 
-// State is where the page stands. Each state allows less than the one before.
+// State is a stage of the page lifecycle. The states are ordered from most to least active, so
+// callers can compare them.
 type State uint8
 
 const (
@@ -32,10 +33,10 @@ const (
 var (
 	document = jsx.Global("document")
 
-	frozen, hiddenAway, willFreeze bool
+	frozen, afterPagehide, willFreeze bool
 )
 
-// These listeners come before those of every watcher.
+// init adds its listeners first, so that the state is up to date when a watcher reads it.
 func init() {
 	listen(func(event string, e safejs.Value) {
 		switch event {
@@ -43,10 +44,10 @@ func init() {
 			frozen = event == "freeze"
 			willFreeze = false
 		case "pagehide":
-			hiddenAway = true
+			afterPagehide = true
 			willFreeze = !frozen && jsx.Truthy(jsx.Get(e, "persisted")) && !jsx.Get(document, "onfreeze").IsUndefined()
 		case "pageshow":
-			frozen, hiddenAway = false, false
+			frozen, afterPagehide = false, false
 		}
 	})
 }
@@ -56,9 +57,9 @@ func Now() State {
 	switch {
 	case !jsx.Truthy(document):
 		return None
-	case hiddenAway && willFreeze:
+	case afterPagehide && willFreeze:
 		return Leaving
-	case hiddenAway:
+	case afterPagehide:
 		return Left
 	case frozen:
 		return Frozen

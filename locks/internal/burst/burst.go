@@ -24,23 +24,23 @@ type Joiner struct {
 	mu          sync.Mutex
 	windowStart time.Time
 	count       int
-	held        []byte
+	pending     []byte
 }
 
-// Publish sends message at once and by itself, after any that are held.
+// Publish sends message at once and by itself, after any that are pending.
 func (j *Joiner) Publish(message []byte) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.sendHeld()
+	j.sendPending()
 	j.Send(message)
 }
 
-// PublishJoinable is like Publish, but in a flood it holds message for a moment, and
+// PublishJoinable is like Publish, but in a flood it delays message for a moment, and
 // appends those that follow to it.
 func (j *Joiner) PublishJoinable(message []byte) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.held == nil {
+	if j.pending == nil {
 		if now := time.Now(); now.Sub(j.windowStart) >= window {
 			j.windowStart, j.count = now, 0
 		}
@@ -50,21 +50,21 @@ func (j *Joiner) PublishJoinable(message []byte) {
 		}
 		time.AfterFunc(maxDelay, j.Flush)
 	}
-	if j.held = append(j.held, message...); len(j.held) >= maxSize {
-		j.sendHeld()
+	if j.pending = append(j.pending, message...); len(j.pending) >= maxSize {
+		j.sendPending()
 	}
 }
 
-// Flush sends what is held.
+// Flush sends what is pending.
 func (j *Joiner) Flush() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.sendHeld()
+	j.sendPending()
 }
 
-func (j *Joiner) sendHeld() {
-	if j.held != nil {
-		j.Send(j.held)
-		j.held = nil
+func (j *Joiner) sendPending() {
+	if j.pending != nil {
+		j.Send(j.pending)
+		j.pending = nil
 	}
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/tabonce/tabonce/locks/internal/queue"
 )
 
-// An answer is a "busy" or a snapshot. It waits until the tabs in it are known
-// to be alive, since a dead tab's requests stay in the log until someone checks.
-type answer struct {
+// A pendingAnswer is a "busy" or a snapshot. It waits until the tabs in it are known to be
+// alive, since a dead tab's requests stay in the log until someone checks.
+type pendingAnswer struct {
 	ticket   *ticket
 	snapshot locks.Snapshot
 	tabs     []string
@@ -18,12 +18,12 @@ type answer struct {
 
 func (s *session) answerBusy(t *ticket) {
 	first, last := s.state.table.Ends(t.ask.Name)
-	s.deliverWhenChecked(answer{ticket: t, tabs: []string{first.Owner.tab, last.Owner.tab}})
+	s.deliverWhenChecked(pendingAnswer{ticket: t, tabs: []string{first.Owner.tab, last.Owner.tab}})
 }
 
 func (s *session) answerQuery(t *ticket) {
 	held, pending := s.state.table.Snapshot()
-	a := answer{ticket: t, snapshot: locks.Snapshot{Held: describe(held), Pending: describe(pending)}}
+	a := pendingAnswer{ticket: t, snapshot: locks.Snapshot{Held: describe(held), Pending: describe(pending)}}
 	for tab := range s.state.requests {
 		a.tabs = append(a.tabs, tab)
 	}
@@ -38,7 +38,7 @@ func describe(list []*queue.Request[*request]) (infos []locks.Info) {
 	return infos
 }
 
-func (s *session) deliverWhenChecked(a answer) {
+func (s *session) deliverWhenChecked(a pendingAnswer) {
 	a.ticket.logged = false
 	for _, tab := range a.tabs {
 		s.monitor(tab, true)
@@ -50,7 +50,7 @@ func (s *session) deliverWhenChecked(a answer) {
 
 func (s *session) deliverAnswers() { s.answers = slices.DeleteFunc(s.answers, s.deliver) }
 
-func (s *session) deliver(a answer) (delivered bool) {
+func (s *session) deliver(a pendingAnswer) (delivered bool) {
 	for _, tab := range a.tabs {
 		if p := s.peers[tab]; p != nil && time.Since(p.checkBegan) < checkTimeout {
 			return false

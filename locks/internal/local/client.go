@@ -169,7 +169,7 @@ func (c *Client) Wake() {
 func (c *Client) closeIfIdle() {
 	if (c.suspended || c.frozen && (c.has(releasing) || !c.has(waiting))) && !c.has(held) {
 		if s := c.session; s != nil && c.frozen {
-			// If the page was answering a probe, nobody can probe it again until it thaws.
+			// Log that this tab is gone: if it froze while answering a probe, no later probe finishes until it thaws.
 			goodbye := encode(uint64(time.Now().UnixMicro()), []op{{kind: gone, tab: s.id}})
 			c.browser.Sync(Write{Generation: s.generation, Cursor: s.cursor, Entry: goodbye}, func(Tail, error) {})
 		}
@@ -191,7 +191,7 @@ func (c *Client) close(why error) {
 		return
 	}
 	for tab := range c.session.pingedBy {
-		c.session.send(tab, message{kind: goodbyeMessage}) // quicker than the probe that it would make
+		c.session.send(tab, message{kind: goodbyeMessage}) // saves that tab a slow probe
 	}
 	c.session = nil
 	c.browser.CloseLifeline()

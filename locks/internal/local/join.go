@@ -31,7 +31,8 @@ func (s *session) join(generation string) {
 func (s *session) place() string { return wire.LocalPlace + s.generation }
 
 // register makes the tab active once every other live tab has registered for the
-// same generation. Each writes before it reads, so one of any two sees the other.
+// same generation. Each tab writes its roster entry before it reads the roster, so of any two
+// tabs at least one sees the other.
 func (s *session) register() {
 	if s.joining { // the log was deleted again, and the holds must be declared first
 		return

@@ -69,7 +69,7 @@ func encode(micros uint64, ops []op) []byte {
 	return c.Bytes
 }
 
-// A state is what the log adds up to. Every tab works out the same one.
+// A state is the result of replaying the log, so it is the same in every tab.
 type state struct {
 	table    queue.Table[*request]
 	requests map[string]tickets.Table[*request] // by tab and id
@@ -77,8 +77,8 @@ type state struct {
 	bytes    int
 }
 
-// A request that is neither held nor waiting was stolen. It is kept until its tab
-// releases it, so that a snapshot cannot hide the theft.
+// A request is a holder, a waiter, or a former holder whose lock was stolen. The last is kept
+// until its tab releases it, so that the tab learns of the theft even from a snapshot.
 type request struct {
 	op
 	queued queue.Request[*request]

@@ -24,7 +24,7 @@ func isWorker(tab string) bool {
 	return len(tab) > wire.LifelineBytes && strings.HasSuffix(tab, workerSuffix)
 }
 
-// A peer is another tab, whose death would change something for this one.
+// A peer is another tab that this one checks on, mostly because it is ahead in a queue.
 type peer struct {
 	needed      bool // by a request or an answer, since the last poll
 	saidGoodbye bool
@@ -182,7 +182,7 @@ func (s *session) poll() {
 	}
 	if len(s.tickets) > 0 {
 		s.startPolling()
-		s.monitorAll() // a tab that always has something to write gets no other chance
+		s.monitorAll() // read does this only after a sync that wrote nothing, which a busy tab never makes
 		s.sync()
 	}
 }

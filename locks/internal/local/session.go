@@ -30,7 +30,7 @@ type session struct {
 
 	unwritten      []op
 	syncing, again bool // a transaction is under way; another must follow it
-	writing        bool // the entry being replayed is this tab's
+	ownEntry       bool // the entry being replayed is this tab's
 
 	joining   bool // it has yet to register for this generation
 	active    bool // every live tab has declared its holds, so it may make requests
@@ -38,7 +38,7 @@ type session struct {
 
 	peers    map[string]*peer
 	pingedBy map[string]bool // the tabs that have pinged this one
-	answers  []answer
+	answers  []pendingAnswer
 	polling  bool
 }
 
@@ -138,7 +138,7 @@ func (s *session) read(tail Tail, wrote bool) error {
 		wrote = false
 	}
 	for i, entry := range tail.Entries {
-		s.writing = wrote && i == len(tail.Entries)-1
+		s.ownEntry = wrote && i == len(tail.Entries)-1
 		s.logBytes += len(entry)
 		if err := s.state.replay(entry, s); err != nil {
 			s.generation = "" // so that the next read starts over, and cannot skip this entry
@@ -147,7 +147,7 @@ func (s *session) read(tail Tail, wrote bool) error {
 		s.cursor = tail.Cursor
 	}
 	if !wrote {
-		s.monitorAll() // the holders may have changed since this tab last looked
+		s.monitorAll() // the holders may have changed since the last read
 	}
 	return nil
 }
@@ -180,12 +180,12 @@ func (s *session) fail(cause error) {
 	}
 	s.startPolling()
 	if !s.syncing {
-		s.warnOthers()
+		s.wakeOthers()
 	}
 }
 
-// warnOthers wakes the tabs that may be waiting for a release that cannot be written.
-func (s *session) warnOthers() {
+// wakeOthers wakes the tabs that may be waiting for a release that cannot be written.
+func (s *session) wakeOthers() {
 	s.syncing, s.again = true, false
 	s.browser.Sync(Write{Generation: s.generation, Cursor: s.cursor}, func(tail Tail, err error) {
 		s.locked(func() {
@@ -230,11 +230,12 @@ func (s *session) applied(o *op) {
 	}
 }
 
-// changed implements observer. Whoever writes the entry tells the tabs that it concerns.
+// changed implements observer. The tab that wrote the entry sends a message to each tab whose
+// request it granted or stole.
 func (s *session) changed(r *request) {
 	t := s.tickets[r.id]
 	switch {
-	case r.tab != s.id && !s.writing:
+	case r.tab != s.id && !s.ownEntry:
 	case r.tab != s.id && r.queued.Held():
 		s.send(r.tab, message{kind: grantMessage, generation: s.generation, id: r.id, token: r.token})
 	case r.tab != s.id:

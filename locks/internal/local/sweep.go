@@ -11,7 +11,7 @@ const (
 	maxUnsweptRoster = 32
 )
 
-// sweepSoon waits a random time. When a browser restores its tabs, one of them
+// sweepSoon sweeps after a random delay. When a browser restores its tabs, one of them
 // then removes their dead predecessors, and the rest find nothing to do.
 func (s *session) sweepSoon(place string, roster map[string]string) {
 	if len(roster) > maxUnsweptRoster {

@@ -22,7 +22,7 @@ type Type uint8
 
 // From a tab.
 const (
-	Hello      Type = 1 // Version, Flags, Scope, Secret, Epoch, ClientID, IDs; with lifelines Token, and Name of the tab's former one
+	Hello      Type = 1 // Version, Flags, Scope, Secret, Epoch, ClientID, IDs; in version 2 also Token, and as Name the tab's former lifeline
 	Request    Type = 2 // ID, Flags, Name, ClientID
 	Release    Type = 3 // ID, Flags
 	Query      Type = 4 // ID

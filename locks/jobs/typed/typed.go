@@ -62,7 +62,8 @@ func resultOf[T any](r jobs.Result, err error) (Result[T], error) {
 	return Result[T]{r.Ran, value, r.At, r.Stale}, err
 }
 
-// untyped passes the error of a value that cannot be made JSON through unstorable.
+// untyped converts job to a jobs.Job. If a value cannot be made JSON, unstorable decides what
+// error the job returns.
 func (job Job[T]) untyped(unstorable func(T, error) error) jobs.Job {
 	if job == nil {
 		return nil
@@ -84,7 +85,8 @@ func (job Job[T]) untyped(unstorable func(T, error) error) jobs.Job {
 	}
 }
 
-// run records a job whose value cannot be made JSON with none, or the next tab would repeat it.
+// run calls helper with the job. If the job's value cannot be made JSON, the job is still
+// recorded as done, with an empty value, so that the next tab does not repeat it.
 func (job Job[T]) run(helper func(jobs.Job) (jobs.Result, error)) (Result[T], error) {
 	var returned T
 	var unstorable error

@@ -74,7 +74,7 @@ type Arbiter struct {
 	largeSlots chan struct{}
 
 	inbox    inbox
-	deciding chan struct{} // full while one goroutine has the loop
+	deciding chan struct{} // a mutex for the two goroutines that run loop
 	unsynced syncQueue
 	stop     context.CancelFunc
 	stopped  <-chan struct{}

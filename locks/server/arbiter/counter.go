@@ -19,8 +19,8 @@ type leaseCounter struct {
 }
 
 type leaseGroup struct {
-	size   int
-	silent list.List // of *countedLease, longest silent first
+	size         int
+	disconnected list.List // of *countedLease, longest disconnected first
 }
 
 // A leaseID includes the scope, since a tab keeps its lifeline when it changes scope.
@@ -34,7 +34,7 @@ type countedLease struct {
 	epoch   uint64
 	address string
 
-	silentSince      time.Time
+	disconnectedAt   time.Time
 	inAll, inAddress *list.Element // nil while connected
 }
 
@@ -64,8 +64,8 @@ func (lc *leaseCounter) disconnect(c *conn) {
 	lc.mu.Lock()
 	defer lc.mu.Unlock()
 	if l := lc.leases[leaseID{c.scope, c.key}]; l != nil {
-		l.silentSince = time.Now()
-		l.inAll, l.inAddress = lc.all.silent.PushBack(l), lc.byAddress[l.address].silent.PushBack(l)
+		l.disconnectedAt = time.Now()
+		l.inAll, l.inAddress = lc.all.disconnected.PushBack(l), lc.byAddress[l.address].disconnected.PushBack(l)
 	}
 }
 
@@ -91,8 +91,8 @@ func (lc *leaseCounter) removeLocked(id leaseID) {
 	delete(lc.leases, id)
 	sameAddress := lc.byAddress[l.address]
 	if l.inAll != nil {
-		lc.all.silent.Remove(l.inAll)
-		sameAddress.silent.Remove(l.inAddress)
+		lc.all.disconnected.Remove(l.inAll)
+		sameAddress.disconnected.Remove(l.inAddress)
 	}
 	lc.all.size--
 	if sameAddress.size--; sameAddress.size == 0 {
@@ -100,18 +100,18 @@ func (lc *leaseCounter) removeLocked(id leaseID) {
 	}
 }
 
-// forgetSilent stops counting leases that have long been disconnected. They have
+// forgetDisconnected stops counting leases that have long been disconnected. They have
 // expired, or have resumed on another replica without this one being told.
-func (lc *leaseCounter) forgetSilent(longerThan time.Duration) {
+func (lc *leaseCounter) forgetDisconnected(longerThan time.Duration) {
 	lc.mu.Lock()
 	defer lc.mu.Unlock()
-	for l := lc.all.longestSilent(); l != nil && time.Since(l.silentSince) > longerThan; l = lc.all.longestSilent() {
+	for l := lc.all.longestDisconnected(); l != nil && time.Since(l.disconnectedAt) > longerThan; l = lc.all.longestDisconnected() {
 		lc.removeLocked(l.leaseID)
 	}
 }
 
-func (g *leaseGroup) longestSilent() (l *countedLease) {
-	if front := g.silent.Front(); front != nil {
+func (g *leaseGroup) longestDisconnected() (l *countedLease) {
+	if front := g.disconnected.Front(); front != nil {
 		l, _ = front.Value.(*countedLease)
 	}
 	return l
@@ -135,8 +135,8 @@ func (a *Arbiter) makeRoom(address string) (refusal *wire.Message) {
 // tabs still believe that they hold their locks.
 func (a *Arbiter) evictDownTo(size int, g *leaseGroup) bool {
 	for g != nil && g.size > size {
-		l := g.longestSilent()
-		if l == nil || time.Since(l.silentSince) < a.cfg.Lease {
+		l := g.longestDisconnected()
+		if l == nil || time.Since(l.disconnectedAt) < a.cfg.Lease {
 			return false
 		}
 		a.counter.removeLocked(l.leaseID)

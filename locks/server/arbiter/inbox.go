@@ -11,7 +11,7 @@ type task struct {
 	run   func(*scope) // nil for a hint, which only brings a cached scope up to date
 	done  func(error)  // optional; called once the store has answered
 
-	returned bool // not a decision: see giveBack
+	returned bool // the task only hands its scope back to the loop; see giveBack
 }
 
 // An inbox queues tasks for the loop. It has no limit, since each conn limits its own tasks.

@@ -22,7 +22,7 @@ func (s *scope) openSession(c *conn, hello *wire.Message) {
 	}
 	l := s.leases[key]
 	switch {
-	case s.lost && !lifeline: // it would not wait for the tabs to declare their holds
+	case s.grantsLost && !lifeline: // a timed client could be granted a lock that a tab has yet to declare
 		s.stageClose(c, websocket.StatusTryAgainLater)
 		return
 	case l == nil:

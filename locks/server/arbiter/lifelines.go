@@ -7,7 +7,7 @@ import (
 )
 
 // maxTokenLead bounds how far ahead of the clock a tab's Hello can push the tokens.
-// They raise the store's Floor, and with it the tokens of every other scope.
+// A scope's tokens raise the store's Floor when its log is deleted, and with it the tokens of other scopes.
 const maxTokenLead = time.Hour
 
 // attachLifeline marks l as having a lifeline, and ends the tab's former lease. It
@@ -22,7 +22,7 @@ func (s *scope) attachLifeline(c *conn, l *lease, hello *wire.Message) {
 	if token := min(hello.Token, uint64(s.now.Add(maxTokenLead).UnixMicro())); token > s.token {
 		s.record(op{kind: opMinToken, token: token})
 	}
-	members := wire.Message{Type: wire.Members, Store: s.store}
+	members := wire.Message{Type: wire.Members, Store: s.storeID}
 	for _, member := range s.leases {
 		if member.lifeline {
 			members.Entries = append(members.Entries, wire.Entry{Flags: wire.Held.If(!member.timed()), Name: string(member.key[:])})
@@ -31,9 +31,9 @@ func (s *scope) attachLifeline(c *conn, l *lease, hello *wire.Message) {
 	s.stage(c, &members)
 }
 
-// suspects lists the leases with lifelines and requests whose tabs may be gone. Tabs
-// that only answer pings are included on demand: a page in the back/forward cache
-// looks like that, and a probe of its lifeline evicts it from the cache.
+// suspects lists the leases with lifelines and requests whose tabs may be gone. orAsleep adds
+// the tabs that only answer pings: a page in the back/forward cache looks like that, and a
+// probe of its lifeline evicts it from the cache.
 func (s *scope) suspects(orAsleep bool) (suspects []*lease) {
 	for _, l := range s.leases {
 		if l.timed() {

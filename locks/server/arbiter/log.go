@@ -119,7 +119,7 @@ func (sl *scopeLog) write(id ScopeID, staleness time.Duration) (w Write, ok bool
 		return w, false
 	}
 	w = Write{Scope: id, Droppable: !sl.changed && sl.now.Sub(sl.stored) <= staleness}
-	if len(sl.leases) == 0 && !sl.lost {
+	if len(sl.leases) == 0 && !sl.grantsLost {
 		w.Trim, sl.seq = sl.nextSeq(), 0
 		return w, true
 	}

@@ -144,12 +144,12 @@ func (a *Arbiter) commit(ctx context.Context, scopes []*scope) {
 	}
 	var writes []Write
 	err := a.store.Update(ctx, cursors, func(now time.Time, tails []Tail) []Write {
-		var store string
+		var storeID string
 		if loading {
-			store, writes = identify(now, tails[len(scopes)])
+			storeID, writes = identify(now, tails[len(scopes)])
 		}
 		for i, s := range scopes {
-			if w, ok := s.decide(store, now, tails[i]); ok {
+			if w, ok := s.decide(storeID, now, tails[i]); ok {
 				writes = append(writes, w)
 			}
 		}

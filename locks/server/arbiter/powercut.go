@@ -16,7 +16,7 @@ func (s *scope) updateSyncMode() {
 	switch skip := reserved > 0 && s.lifelines == len(s.leases); {
 	case len(s.leases) == 0:
 	case skip && s.unsyncedStore == "":
-		s.record(op{kind: opSkipSync, name: s.store})
+		s.record(op{kind: opSkipSync, name: s.storeID})
 		s.mustSync = true
 	case !skip && s.unsyncedStore != "":
 		s.record(op{kind: opSkipSync})
@@ -30,7 +30,7 @@ func (s *scope) updateSyncMode() {
 // recoverFromLoss empties a scope that skipped syncs under an earlier identity of the
 // store. Its state may be old, and the tabs will declare what they hold.
 func (s *scope) recoverFromLoss(floor int64) {
-	if s.unsyncedStore == "" || s.unsyncedStore == s.store {
+	if s.unsyncedStore == "" || s.unsyncedStore == s.storeID {
 		return
 	}
 	for key := range s.leases {
@@ -41,11 +41,11 @@ func (s *scope) recoverFromLoss(floor int64) {
 	s.record(op{kind: opLost})
 }
 
-// noteRecovered ends the wait for declarations. A request or a query does so, since
-// a tab sends those only once every live tab of its browser has declared its holds.
-// So does the end of the retention.
+// noteRecovered ends the wait for declarations. It is called for a request or a query, which a
+// tab sends only once every live tab of its browser has declared its holds, and when the
+// retention ends.
 func (s *scope) noteRecovered() {
-	if s.lost {
+	if s.grantsLost {
 		s.record(op{kind: opRecovered})
 	}
 }

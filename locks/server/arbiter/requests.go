@@ -55,7 +55,7 @@ func (s *scope) request(c *conn, m *wire.Message, kind opKind) {
 		return // a repeat, which must not run twice
 	}
 	if !m.Flags.Has(wire.Steal) && !s.table.Grantable(m.Name, m.Flags.Has(wire.Shared)) {
-		s.requestChecks(c, m.Flags.Has(wire.IfAvailable)) // a waiter is asked about sleeping tabs at its next heartbeat
+		s.requestChecks(c, m.Flags.Has(wire.IfAvailable)) // a waiter checks on tabs that only answer pings at its next heartbeat
 	}
 	code, reason := s.refusalOf(c.lease, m)
 	if code == 0 {

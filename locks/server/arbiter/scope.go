@@ -15,7 +15,7 @@ type scope struct {
 	arbiter *Arbiter
 	id      ScopeID
 	scopeLog
-	store      string // the identity of the store that the log was read from
+	storeID    string // the identity of the store that the log was read from
 	unreadable error  // why the log cannot be replayed
 
 	conns      map[*conn]struct{}
@@ -65,9 +65,9 @@ func newScope(a *Arbiter, id ScopeID) *scope {
 
 func (s *scope) large() bool { return s.size() > largeScopeBytes }
 
-// decide runs the batch's tasks on the latest state, and returns what to store. store
+// decide runs the batch's tasks on the latest state, and returns what to store. storeID
 // is the store's identity, and is set whenever the scope is not in the cache.
-func (s *scope) decide(store string, now time.Time, tail Tail) (Write, bool) {
+func (s *scope) decide(storeID string, now time.Time, tail Tail) (Write, bool) {
 	s.queryTime = 0
 	lostTrack := tail.Whole && s.seq != 0
 	if tail.Whole {
@@ -76,7 +76,7 @@ func (s *scope) decide(store string, now time.Time, tail Tail) (Write, bool) {
 			s.stageClose(c, websocket.StatusTryAgainLater)
 		}
 		s.forget()
-		s.store, s.nextExpiry = store, time.Time{}
+		s.storeID, s.nextExpiry = storeID, time.Time{}
 	}
 	if s.redo = lostTrack || !s.separate && tail.large(); s.redo {
 		return Write{}, false
@@ -88,7 +88,8 @@ func (s *scope) decide(store string, now time.Time, tail Tail) (Write, bool) {
 		}
 		s.forget()
 	}
-	// A log that was just loaded may end in grants whose sync failed, which a resume repeats.
+	// A log that was just loaded may end in grants that never reached the disk. Sync it before a
+	// resuming tab is told of them.
 	s.mustSync = tail.Whole && !s.isNew
 	s.recoverFromLoss(tail.Floor)
 	for _, t := range s.tasks {

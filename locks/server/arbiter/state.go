@@ -25,7 +25,7 @@ type state struct {
 	lifelines int // how many of the leases have one
 
 	unsyncedStore string // the store's identity when the scope stopped syncing grants; empty if it syncs
-	lost          bool   // grants may have been lost, and tabs have yet to declare their holds
+	grantsLost    bool   // grants may have been lost, and tabs have yet to declare their holds
 
 	heard    time.Time // when any tab was last heard
 	silence  time.Duration
@@ -102,7 +102,7 @@ func (st *state) apply(o *op, now time.Time) error {
 	case opSkipSync:
 		st.unsyncedStore = o.name
 	case opLost, opRecovered:
-		st.lost = o.kind == opLost
+		st.grantsLost = o.kind == opLost
 	case opEnd:
 		st.end(l, now)
 	case opRequest, opHold, opStolen:
@@ -135,7 +135,7 @@ func (st *state) hear(l *lease, now time.Time) {
 }
 
 // noteActivity records that some tab was heard. If none was for a while, or the
-// clock was set back, it renews every lease: the fault was probably not theirs.
+// clock was set back, it renews every timed lease, since the arbiter or its network was probably at fault.
 func (st *state) noteActivity(now time.Time) {
 	if gap := now.Sub(st.heard); gap > st.silence || gap < 0 {
 		st.renewAll(now)
@@ -213,7 +213,7 @@ func (st *state) snapshot() []op {
 	if st.unsyncedStore != "" {
 		ops = append(ops, op{kind: opSkipSync, name: st.unsyncedStore})
 	}
-	if st.lost {
+	if st.grantsLost {
 		ops = append(ops, op{kind: opLost})
 	}
 	for _, l := range st.leases {

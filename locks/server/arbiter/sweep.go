@@ -19,7 +19,7 @@ func (a *Arbiter) sweep(ctx context.Context) {
 			return
 		case <-timer.C:
 		}
-		a.counter.forgetSilent(a.cfg.Retention)
+		a.counter.forgetDisconnected(a.cfg.Retention)
 		before := time.Now().Add(-a.cfg.Retention - a.cfg.staleness()).UnixMicro()
 		idle, err := a.store.Idle(ctx, before, sweepBatch)
 		if err != nil && ctx.Err() == nil {

@@ -12,7 +12,8 @@ type attempt struct {
 	owner    string
 	noEffect atomic.Bool
 	// routeFailed means that the handler passed its request to an inner Atomic or
-	// External, which failed. That one stores the failure if need be, so this does not.
+	// External, which failed. The inner one decides whether to store the failure, so this attempt
+	// stores nothing.
 	routeFailed atomic.Bool
 	outer       *attempt
 }
@@ -25,7 +26,7 @@ func attemptOf(r *http.Request) *attempt {
 }
 
 // outerAttempt returns the attempt on the same store whose handler has passed r on
-// with its key, or nil. A request with another key is the handler's own, and its
+// with its key, or nil. A request with another key is one that the handler made itself, so its
 // failure does not show that the handler had no effect.
 func outerAttempt(r *http.Request, store any) *attempt {
 	a := attemptOf(r)

@@ -28,7 +28,7 @@ INSERT INTO tabonce_floor VALUES (0)`
 
 const (
 	addFloorKey = `ALTER TABLE tabonce_floor ADD PRIMARY KEY (seq)`
-	// The timeout keeps other replicas from queueing behind a wait for a backup.
+	// ALTER TABLE waits for a running backup, and other replicas would queue behind it, hence the timeout.
 	// The key's index needs CREATE on the schema, which an owner may have lost.
 	floorIdentity = `DO $$ BEGIN
 		IF EXISTS (SELECT FROM pg_index WHERE indrelid = 'tabonce_floor'::regclass AND indisprimary)

@@ -15,7 +15,7 @@ const reserveAhead = 10 * time.Second
 // the store could not tell a power cut from a killed process.
 func (s *Locks) Reserved() int64 { return s.syncedReserve.Load() }
 
-// reserve extends the reservation once half of it is used. It counts from the next Sync.
+// reserve extends the reservation once half of it is used. The extension takes effect at the next Sync.
 func (s *Locks) reserve(now time.Time) error {
 	if s.boot == "" || now.Add(reserveAhead/2).UnixMicro() < s.writtenReserve.Load() {
 		return nil
@@ -30,9 +30,9 @@ func (s *Locks) reserve(now time.Time) error {
 	return nil
 }
 
-// checkBoot finds out whether writes were lost. Those that are not synced outlive a
-// killed process in the kernel's cache, so that can be only if the store was not
-// closed and the kernel has started again since, which shows in its boot id.
+// checkBoot finds out whether writes were lost. Unsynced writes survive a killed process in
+// the kernel's cache. So they can be lost only if the store was left open and the machine has
+// restarted, which changes its boot id.
 func (s *Locks) checkBoot() error {
 	var boot string
 	var reserved int64

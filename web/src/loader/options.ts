@@ -28,7 +28,7 @@ export function checkType(what: string, value: unknown, type: string): void {
 /** Reads the arguments once, at the call: a name, what the helper sends or stores, optional options and a job. */
 export function checkInvocation(scope: Scope, helper: Helper, name: unknown, rest: unknown[]): Invocation {
   const key = helper === "backend" ? "" : name;
-  // Unlike the Web Locks API, this takes no undefined for a name: unrelated jobs would share a marker.
+  // The Web Locks API turns an undefined name into "undefined". Here unrelated jobs would then share a marker.
   checkType("name", key, "string");
   let value: unknown;
   let method: unknown;

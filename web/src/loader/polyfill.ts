@@ -55,10 +55,11 @@ export function installPolyfill(): void {
       },
     }),
   );
-  // Go programs look for this, and then speak to the arbiter themselves.
+  // This tells Go programs that these locks are not native, so they open the fallback themselves.
   Object.defineProperty(Object.getPrototypeOf(manager), Symbol.for("tabonce.polyfill"), { value: true });
 
-  // A message here evicts this page from the back/forward cache, where a worker of its own could keep a lock.
+  // In the back/forward cache, this page's workers could keep locks. Another tab can then evict the page by sending
+  // a message on this channel.
   try {
     if (globalThis.document) new globalThis.BroadcastChannel("tabonce.evict").onmessage = () => {};
   } catch {

@@ -1,4 +1,4 @@
-// request() and query() of the Web Locks spec, up to where the arbiter takes over.
+// request() and query() of the Web Locks spec, up to where the request goes to Go.
 
 import type { Ask, Scope } from "../contract";
 import { checkSignal, onAbort, reasonOf } from "./abort";

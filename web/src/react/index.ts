@@ -16,7 +16,7 @@ function useSubscription<T>(
     const stop = subscribe(subscription.key, (value) => setLatest({ subscription, value }));
     return () => {
       stop();
-      setLatest(undefined); // the value may go while a hidden component is not looking
+      setLatest(undefined); // the value may be removed while a hidden component is unsubscribed
     };
   }, [subscription, subscribe]);
   return latest?.subscription === subscription ? latest.value : (loading as undefined);
@@ -30,13 +30,13 @@ function watchOrAbsent(key: string, listener: (value: unknown) => void): () => v
     listener(value);
   });
   // If there is a value, watch delivers it. It may be removed first, or the read may fail, so this reads again.
-  const look = async () => {
+  const reportIfAbsent = async () => {
     while (waiting && (await get(key).catch((error) => error.name !== "DataError"))) {
       await new Promise((resolve) => setTimeout(resolve, 1000));
     }
     if (waiting) listener(undefined);
   };
-  look();
+  reportIfAbsent();
   return () => {
     waiting = false;
     stop();

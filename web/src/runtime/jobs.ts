@@ -96,7 +96,7 @@ class Operation implements Receiver {
     queueMicrotask(() => run?.abort());
   }
 
-  /** Asks the user whether the stored value is valid. Go takes any text for yes. */
+  /** Asks the user whether the stored value is valid. Go takes any text but "" for yes. */
   private async validate(stored: Decoded, at: number): Promise<void> {
     const { valid } = this.invocation;
     try {
@@ -153,7 +153,7 @@ class Operation implements Receiver {
     } catch (cause) {
       const message = `The job ran, but its value cannot be stored: ${describe(cause).replace("TypeError: ", "")}`;
       const error = new this.port.client.realm.TypeError(message);
-      // A poll keeps the old value. Any other job is recorded with none, or the next tab would repeat it.
+      // A poll fails and keeps the old value. Other jobs are recorded without one, so that no tab repeats them.
       if (this.invocation.helper === "poll") throw error;
       this.unstorable = error;
     }
@@ -202,8 +202,9 @@ class Operation implements Receiver {
     } else if (stored) {
       resolve(this.answer(ran, stored.value, at, stale));
     } else if (helper === "refresh" && !valid) {
-      // To refresh, a value that is not JSON is a miss. With the option valid, Go learns of that in time to run the job.
-      // It begins a moment earlier, so that a clear of the same millisecond still comes after it.
+      // refresh treats a value that is not JSON as a miss, but Go cannot tell. So call again with a `valid` option,
+      // through which this side refuses the value and Go runs the job.
+      // The new call is dated 1 ms earlier, so that a clear of the same millisecond still supersedes it.
       const { began = Date.now() } = this.invocation;
       if (signal?.aborted) this.fail({ name: "signal", message: "" });
       else resolve(call(this.port, { ...this.invocation, began: began - 1, valid: () => true }));

@@ -1,4 +1,4 @@
-// Plain lock requests and queries, which drive the arbiter's client in Go.
+// Plain lock requests and queries, which go straight to the back end in Go.
 
 import type { Ask, Requester, Scope } from "../contract";
 import { type Failure, Flag, LockUpdate } from "./bridge";

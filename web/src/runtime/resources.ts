@@ -29,7 +29,7 @@ export class Resources {
     return created;
   }
 
-  /** Frees the program's locks. A native request that cannot be aborted lets go as soon as it is granted. */
+  /** Frees the program's locks. A native request that cannot be aborted is released as soon as it is granted. */
   free(): void {
     this.freed = true;
     for (const socket of this.sockets) socket.close(goodbye);

@@ -20,13 +20,13 @@ type connection struct {
 	opened chan struct{} // closed once db or err is set
 	db     *indexeddb.Database
 	err    error
-	// abort is the last event of an abort that names no error, as on a forced
-	// close. go-indexeddb takes that for a commit.
+	// abort is the latest "abort" event that had no error, as when the browser closes the
+	// connection by force. go-indexeddb reports such an abort as a commit.
 	abort safejs.Value
 }
 
-// aborting reports whether that event is what woke the caller. Go runs every
-// goroutine that an event wakes before it lets the event go on.
+// aborting reports whether c.abort is still being dispatched, and so is what woke the caller.
+// Go runs every goroutine that an event wakes before its listener returns.
 func (c *connection) aborting() bool { return jsx.Truthy(jsx.Get(c.abort, "eventPhase")) }
 
 // Open returns once the database is open.
@@ -35,7 +35,7 @@ func (db *DB) Open(ctx context.Context) error {
 	return err
 }
 
-// connect shares one attempt among all callers, and lets it outlive them.
+// connect waits for the database to open. All callers share one attempt, which continues if they give up.
 func (db *DB) connect(ctx context.Context) (*connection, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -44,7 +44,8 @@ func (db *DB) connect(ctx context.Context) (*connection, error) {
 	if conn.db != nil {
 		return conn, nil
 	}
-	// Giving up takes two timers: if the page was blocked, the answer is queued behind the first.
+	// The timeout is split in two. If the page was blocked, the first timer fires before the
+	// queued result of the open is delivered.
 	for _, wait := range []time.Duration{openTimeout - time.Second, time.Second} {
 		select {
 		case <-conn.opened:
@@ -100,7 +101,8 @@ func (db *DB) open(conn *connection) error {
 	if err != nil {
 		return err
 	}
-	// go-indexeddb adopts the request only now, so that our listeners come before its own.
+	// The request is made above and handed to go-indexeddb through a fake factory, so that our
+	// listeners run before its own.
 	defer jsx.Listen(raw, "success", func(safejs.Value) { db.watch(conn, jsx.Get(raw, "result")) })()
 	adopt := jsx.Func(func([]safejs.Value) any { return raw })
 	defer adopt.Release()
@@ -123,7 +125,8 @@ func (db *DB) open(conn *connection) error {
 	return err
 }
 
-// watch never removes its listeners, and nor does go-indexeddb, since transactions outlive a close.
+// watch drops the connection when it closes or blocks an upgrade. It never removes its
+// listeners, since transactions can still end after a close.
 func (db *DB) watch(conn *connection, raw safejs.Value) {
 	jsx.Listen(raw, "versionchange", func(event safejs.Value) {
 		jsx.Must(event.Call("stopImmediatePropagation")) // go-indexeddb's own listener logs

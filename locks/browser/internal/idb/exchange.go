@@ -50,7 +50,8 @@ func (k *KeepOpen) transact(writes bool, request func(store safejs.Value) error,
 
 // In WebKit, a transaction on which commit was called never ends if its page or
 // worker dies first, and the database is then stuck for every tab. There it is left
-// to commit by itself. No feature tells WebKit apart, but other engines claim version 537.
+// to commit by itself. No feature test detects WebKit, so this reads the user agent, in which
+// Chromium has AppleWebKit/537.
 var isWebKit = strings.Contains(jsx.GoString(jsx.Global("navigator", "userAgent")), "AppleWebKit/6")
 
 var relaxed = jsx.Must(safejs.ValueOf(map[string]any{"durability": "relaxed"}))
@@ -104,7 +105,7 @@ func write(store safejs.Value, changes map[string]string) (err error) {
 
 func stringRecords(keys, values safejs.Value) map[string]string {
 	text := func(list safejs.Value, i int) string {
-		value, _ := jsx.Global("String").Invoke(jsx.Must(list.Index(i))) // a value need not be ours
+		value, _ := jsx.Global("String").Invoke(jsx.Must(list.Index(i))) // other code may have stored any type
 		return jsx.GoString(value)
 	}
 	records := map[string]string{}

@@ -18,10 +18,11 @@ var errFrozen = errors.New("the page was frozen")
 // reading, and none begins until the page thaws.
 var updates = newFreezer()
 
-// A freezer tracks the updates that are reading. The page's events cannot interrupt a goroutine.
+// A freezer tracks the updates that are reading. It has no mutex, because the page's events
+// are handled only while all goroutines wait.
 type freezer struct {
 	thawed   chan struct{}         // nil unless the page is frozen
-	updating map[*transaction]bool // to whether it was aborted
+	updating map[*transaction]bool // true once a freeze has aborted it
 }
 
 func newFreezer() *freezer {
@@ -60,7 +61,7 @@ func (f *freezer) beginUpdate(ctx context.Context, conn *connection, queries []q
 	values, err := t.read(ctx, queries)
 	if f.updating[t] {
 		err = errFrozen
-	} else if ctx.Err() != nil { // the reads go on all the same
+	} else if ctx.Err() != nil { // the reads continue, so a freeze must still be able to abort them
 		go func() {
 			_ = t.txn.Await(context.Background())
 			delete(f.updating, t)

@@ -4,8 +4,8 @@
 // a success: a missing key is one that the database said is missing, and a
 // write that returned nil is on disk.
 //
-// go-indexeddb can report a failure as a success, so it gets no context that can
-// end, and each result is awaited at once.
+// go-indexeddb can report a failure as a success if its context ends or a result is awaited
+// late. So it gets no context that can end, and each result is awaited at once.
 //
 // Methods block, so they must not be called from a JavaScript callback.
 package idb
@@ -113,7 +113,7 @@ func (db *DB) Update(ctx context.Context, keys []string, change func(values []sa
 	defer db.releaseSlot()
 	var txn *transaction
 	var values []safejs.Value
-	err := db.begin(ctx, func(conn *connection) (err error) {
+	err := db.withConnection(ctx, func(conn *connection) (err error) {
 		txn, values, err = updates.beginUpdate(ctx, conn, gets(keys))
 		return err
 	})
@@ -135,7 +135,7 @@ func (db *DB) view(ctx context.Context, queries []query) (values []safejs.Value,
 		return nil, err
 	}
 	defer db.releaseSlot()
-	err = db.begin(ctx, func(conn *connection) error {
+	err = db.withConnection(ctx, func(conn *connection) error {
 		txn, err := conn.begin(reading)
 		if err == nil {
 			values, err = txn.read(ctx, queries)
@@ -145,9 +145,9 @@ func (db *DB) view(ctx context.Context, queries []query) (values []safejs.Value,
 	return values, err
 }
 
-// begin calls read, which starts a transaction. If the connection turns out to have closed,
+// withConnection calls read, which starts a transaction. If the connection turns out to have closed,
 // or the page is frozen, it starts again, which is safe since nothing is written yet.
-func (db *DB) begin(ctx context.Context, read func(*connection) error) error {
+func (db *DB) withConnection(ctx context.Context, read func(*connection) error) error {
 	for reopened := false; ; {
 		conn, err := db.connect(ctx)
 		if err != nil {

@@ -20,8 +20,8 @@ type KeepOpen struct {
 	Name    string
 	Version uint
 	// Seed, if set, gives the database a store, and returns the records that a new
-	// one starts with. If it returns none, tabs that are reopening the database get
-	// their chance first, and then it is called with again set.
+	// one starts with. If it returns nil, the creation is aborted and queued again, so that a tab
+	// which remembers the records can restore them first. The next call has again set.
 	Seed func(again bool) map[string]string
 	// DelayDeletion is how long it holds up a deletion, unless AllowDeletion is called.
 	DelayDeletion time.Duration
@@ -157,7 +157,7 @@ func (k *KeepOpen) lose() {
 
 // Close closes the database for good.
 func (k *KeepOpen) Close() {
-	if page.Now() == page.Left { // a cached page would keep these from ever ending
+	if page.Now() == page.Left { // in the back/forward cache these transactions would never end
 		for txn := range k.uncommitted {
 			_, _ = txn.Call("abort")
 		}

@@ -13,11 +13,11 @@ import (
 
 // The versions at which a lifeline is opened.
 const (
-	// A request at markerVersion only marks a place in the browser's queue. It fails,
-	// and so leaves no connection behind if the page is unloaded meanwhile.
-	markerVersion = 1
-	probeVersion  = 2
-	ownerVersion  = 3
+	// An open at barrierVersion only waits for the requests ahead of it in the browser's queue. It
+	// then fails, so it leaves no connection behind if the page is unloaded.
+	barrierVersion = 1
+	probeVersion   = 2
+	ownerVersion   = 3
 )
 
 // probing has a function that closes each probe's connection. Firefox would keep
@@ -60,9 +60,10 @@ func Probe(name string, done func(gone bool)) {
 	})
 }
 
-// awaitOwner opens the database twice, below its owner's version. An owner that
-// came first makes the first open fail. One that is still in the queue is ahead
-// of the second open, and must interrupt the first connection to get its turn.
+// awaitOwner opens the database twice, below its owner's version. If the owner has reopened it
+// already, the first open fails. If the owner's request is still queued, it is ahead of the
+// second open, and its upgrade sends the first connection a versionchange event. If neither
+// happens, there is no owner.
 func awaitOwner(name string, done func(gone bool)) {
 	callFactory("open", []any{name, probeVersion}, nil, func(first safejs.Value, err error) {
 		if err != nil {
@@ -77,7 +78,7 @@ func awaitOwner(name string, done func(gone bool)) {
 		probing[&interrupted] = closeFirst
 		stop := jsx.Listen(first, "versionchange", func(safejs.Value) { closeFirst() })
 		stopClose := jsx.Listen(first, "close", func(safejs.Value) { closeFirst() })
-		callFactory("open", []any{name, markerVersion}, nil, func(second safejs.Value, err error) {
+		callFactory("open", []any{name, barrierVersion}, nil, func(second safejs.Value, err error) {
 			stop()
 			stopClose()
 			delete(probing, &interrupted)

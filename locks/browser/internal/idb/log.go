@@ -19,8 +19,8 @@ var keyRange = jsx.Global("IDBKeyRange")
 // A Log is the database behind local.Browser.Sync.
 type Log struct {
 	KeepOpen
-	generation string
-	readOn     safejs.Value // the connection on which generation was read
+	generation     string
+	generationConn safejs.Value // the connection on which generation was read
 }
 
 // NewLog returns a log that opens on first use. Its callbacks are those of KeepOpen.
@@ -35,7 +35,7 @@ func (l *Log) Sync(w local.Write, done func(local.Tail, error)) {
 		switch {
 		case err != nil:
 			done(local.Tail{}, err)
-		case l.db.Equal(l.readOn):
+		case l.db.Equal(l.generationConn):
 			l.sync(w, done)
 		default:
 			l.readGeneration(w, done)
@@ -54,7 +54,7 @@ func (l *Log) readGeneration(w local.Write, done func(local.Tail, error)) {
 			done(local.Tail{}, err)
 			return
 		}
-		l.generation, l.readOn = jsx.GoString(jsx.Get(request, "result")), db
+		l.generation, l.generationConn = jsx.GoString(jsx.Get(request, "result")), db
 		l.Sync(w, done)
 	})
 }
@@ -92,7 +92,8 @@ func (l *Log) sync(w local.Write, done func(local.Tail, error)) {
 	})
 }
 
-// tailOf takes the key of the entry that w added, or else the keys of all the values.
+// tailOf builds the result of a sync. keys is the key of the entry that w added or, if it
+// added none, an array with the keys of all the values.
 func tailOf(w local.Write, keys, values safejs.Value) local.Tail {
 	tail := local.Tail{Generation: w.Generation, Entries: make([][]byte, jsx.Must(values.Length()))}
 	for i := range tail.Entries {

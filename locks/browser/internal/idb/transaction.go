@@ -11,7 +11,8 @@ import (
 	"github.com/tabonce/tabonce/internal/browser/jsx"
 )
 
-// A transaction commits by itself once its goroutine waits for anything but read.
+// A transaction is an open IndexedDB transaction. The browser commits it as soon as its
+// goroutine waits for anything other than the read method.
 type transaction struct {
 	conn  *connection
 	txn   *indexeddb.Transaction
@@ -52,7 +53,7 @@ func (t *transaction) read(ctx context.Context, queries []query) (_ []safejs.Val
 		}
 	}
 	if t.mode == indexeddb.TransactionReadOnly {
-		// It then ends without this page, which may be frozen before it hears the answer.
+		// Committing now lets the transaction end even if this page is frozen before the results arrive.
 		if err := t.txn.Commit(); err != nil {
 			return nil, err
 		}
