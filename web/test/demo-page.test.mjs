@@ -66,9 +66,9 @@ test("the buttons open real clients, in a tab and side by side", async (t) => {
   await tab.keyboard.press("Enter");
   await demo.until("them to go", (room) => room.tabs.length === 1);
 
-  const opened = browser.waitForTarget((target) => target !== tab.target() && target.url().includes("user=panes"));
+  const opened = new Promise((resolve) => tab.once("popup", resolve));
   await tab.click("#open");
-  const later = await (await opened).page();
+  const later = await opened;
   t.after(() => later.close());
   await waitFor("history in the new tab", async () =>
     /report completed/.test(await demo.text("#log", later).catch(() => "")),
