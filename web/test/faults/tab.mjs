@@ -54,8 +54,14 @@ async function navigate(tab, go) {
     if (!/context was destroyed/.test(error.message)) throw error;
   }
 }
-export const leave = (tab) => navigate(tab, () => location.assign("/elsewhere.html"));
-export const goBack = (tab) => navigate(tab, () => history.back());
+
+export async function leave(tab) {
+  if (!tab.page.mustNavigateByDriver) return navigate(tab, () => location.assign("/elsewhere.html"));
+  return tab.page.goto(`${await tab.page.evaluate(() => location.origin)}/elsewhere.html`);
+}
+
+export const goBack = (tab) =>
+  tab.page.mustNavigateByDriver ? tab.page.goBack() : navigate(tab, () => history.back());
 
 export async function leaveForTheCache(tab) {
   await tab.page.bringToFront();

@@ -33,6 +33,8 @@ const source = (value) => JSON.stringify(value) ?? "undefined";
 
 /** Emits "pageerror" for errors since the page loaded, at the next `evaluate`. A blocked page holds up the others. */
 class Page extends EventEmitter {
+  /** A command that is sent while a script navigates the page may never be answered. */
+  mustNavigateByDriver = true;
   #send;
   #calls = 0;
   #closed = false;
@@ -79,6 +81,10 @@ class Page extends EventEmitter {
 
   reload() {
     return this.#load("/refresh", {});
+  }
+
+  goBack() {
+    return this.#load("/back", {});
   }
 
   /** Any command brings its window to the front. */
