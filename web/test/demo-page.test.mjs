@@ -66,9 +66,10 @@ test("the buttons open real clients, in a tab and side by side", async (t) => {
   await tab.keyboard.press("Enter");
   await demo.until("them to go", (room) => room.tabs.length === 1);
 
-  const opened = new Promise((resolve) => tab.once("popup", resolve));
+  const popups = [];
+  tab.once("popup", (popup) => popups.push(popup));
   await tab.click("#open");
-  const later = await opened;
+  const later = await waitFor("the new tab", () => popups[0]);
   t.after(() => later.close());
   await waitFor("history in the new tab", async () =>
     /report completed/.test(await demo.text("#log", later).catch(() => "")),
